@@ -1,0 +1,35 @@
+// Package fault sorts Pyro's errors into kinds that a program can act on.
+// Test for one with errors.Is(err, fault.NotFound).
+package fault
+
+import "fmt"
+
+// Kind is a class of error.
+type Kind string
+
+// The kinds of error.
+const (
+	Invalid  Kind = "invalid input"   // the request is wrong, and nothing was changed
+	Limit    Kind = "limit exceeded"  // the request is past a stated limit, and nothing was changed
+	NotFound Kind = "not found"       // no such table or column
+	Exists   Kind = "already exists"  // the name is taken
+	Corrupt  Kind = "damaged data"    // a stored file is not what was written
+	NoSpace  Kind = "disk full"       // free space is below the reserve
+	Locked   Kind = "directory taken" // another program holds the data directory
+	Closed   Kind = "store closed"    // the store was used after Close
+)
+
+func (k Kind) Error() string { return string(k) }
+
+// Errorf formats an error of this kind. The kind's own text is not part of the message.
+func (k Kind) Errorf(format string, args ...any) error {
+	return &kindError{kind: k, cause: fmt.Errorf(format, args...)}
+}
+
+type kindError struct {
+	kind  Kind
+	cause error
+}
+
+func (e *kindError) Error() string   { return e.cause.Error() }
+func (e *kindError) Unwrap() []error { return []error{e.kind, e.cause} }
