@@ -1,0 +1,153 @@
+package geom
+
+import "math"
+
+// disc is a circle with what it takes to answer without trigonometry.
+//
+// Take a point x degrees of longitude and y degrees of latitude from the centre. On a globe
+// whose radius is one radian, in degrees, the square of the chord between them is close to
+//
+//	y² + |squeeze + slope·y|·x²
+//
+// Where that estimate is further than doubt from rim, it settles the question.
+type disc struct {
+	Circle
+	bounds         Box
+	squeeze, slope float64
+	rim, doubt     float64
+}
+
+const (
+	// chordsPerHaversine turns a haversine into a squared chord.
+	chordsPerHaversine = 4 / (radiansPerDegree * radiansPerDegree)
+	// relativeSlack is far more than Distance or an estimate can lose to rounding.
+	relativeSlack = 1e-12
+)
+
+func (c Circle) disc() disc {
+	reach := c.Meters / (EarthRadius * radiansPerDegree)
+	if !(reach >= 0) {
+		return disc{Circle: c, bounds: World, rim: math.Inf(-1)}
+	}
+	if reach > 180*(1+relativeSlack) {
+		return disc{Circle: c, bounds: World, rim: math.Inf(1)}
+	}
+	lon, lat := c.Center.Lon, c.Center.Lat
+	cos := cosLat(lat)
+	d := disc{Circle: c, squeeze: cos * cos, rim: chordsPerHaversine * haversine(reach)}
+	d.slope = -cos * math.Sin(lat*radiansPerDegree) * radiansPerDegree
+
+	// x and y bound both the circle and the points whose estimate is below rim.
+	x, y := 180.0, reach*(1+relativeSlack)+roundingSlack
+	west, east := -180.0, 180.0
+	if math.Abs(lat)+y < 90 {
+		sin := math.Sin(y*radiansPerDegree) / cos * (1 + relativeSlack)
+		x = math.Asin(min(sin, 1))/radiansPerDegree + roundingSlack
+		west, east = lon-x, lon+x
+	}
+	d.bounds = Box{west, lat - y, east, lat + y}.normal()
+	if least := d.squeeze - math.Abs(d.slope)*y; least > 0 {
+		x = min(180, max(x, y/math.Sqrt(least)))
+	} else {
+		x = 180
+	}
+
+	// The first terms that the estimate leaves out of the series of sine and cosine.
+	xx, yy, widest := x*x, y*y, min(1, cos+y*radiansPerDegree)
+	omitted := (yy*yy/12 + cos*xx*yy/2 + cos*widest*xx*xx/12) * (radiansPerDegree * radiansPerDegree)
+	d.doubt = omitted*(1+relativeSlack) + yy*relativeSlack + 4*roundingSlack*(y+cos*widest*x)
+	return d
+}
+
+// gap is lonGap from the centre without a branch, and within roundingSlack of it.
+func (d *disc) gap(lon float64) float64 { return 180 - math.Abs(180-math.Abs(lon-d.Center.Lon)) }
+
+// beyondRim returns the estimate for a point, less rim.
+func (d *disc) beyondRim(lon, lat float64) float64 {
+	x, y := d.gap(lon), lat-d.Center.Lat
+	return y*y + math.Abs(d.squeeze+d.slope*y)*x*x - d.rim
+}
+
+// Contains implements [Shape].
+func (d *disc) Contains(p Point) bool {
+	if beyond := d.beyondRim(p.Lon, p.Lat); math.Abs(beyond) > d.doubt {
+		return beyond < 0
+	}
+	return d.Circle.Contains(p)
+}
+
+// Filter implements [Shape].
+func (d *disc) Filter(lon, lat []float64, rows []uint16) []uint16 {
+	lon, lat = lon[:len(rows)], lat[:len(rows)]
+	kept := 0
+	for i, row := range rows {
+		beyond := d.beyondRim(lon[i], lat[i])
+		keep := bit(beyond < 0)
+		if math.Abs(beyond) <= d.doubt {
+			keep = bit(d.Circle.Contains(Point{lon[i], lat[i]}))
+		}
+		rows[kept] = row
+		kept += keep
+	}
+	return rows[:kept]
+}
+
+// Clip implements [Shape].
+func (d *disc) Clip(r Rect) (clip Rect, exact bool) {
+	clip, _ = d.bounds.Clip(r)
+	return clip, false
+}
+
+// Relate implements [Shape]. It bounds each term of the chord over the rectangle.
+func (d *disc) Relate(r Rect) Relation {
+	if d.bounds.Relate(r) == Outside {
+		return Outside
+	}
+	nearX, farX := ordered(d.gap(r.West), d.gap(r.East))
+	if r.West <= d.Center.Lon && d.Center.Lon <= r.East {
+		nearX = 0
+	}
+	if opposite := d.Center.Lon - math.Copysign(180, d.Center.Lon); r.West <= opposite && opposite <= r.East {
+		farX = 180
+	}
+	south, north := r.South-d.Center.Lat, r.North-d.Center.Lat
+	nearY, farY := magnitudes(south, north)
+	narrow, wide := magnitudes(d.squeeze+d.slope*south, d.squeeze+d.slope*north)
+	switch {
+	case nearY*nearY+narrow*nearX*nearX > d.rim+d.doubt:
+		return Outside
+	case farY*farY+wide*farX*farX < d.rim-d.doubt:
+		return Inside
+	case d.doubt < d.rim/64:
+		return Crossing
+	}
+
+	// The estimate is poor for a circle that is huge or near a pole.
+	cos := cosLat(d.Center.Lat)
+	lowLat, highLat := magnitudes(r.South, r.North)
+	near := haversine(nearY) + cos*cosLat(highLat)*haversine(max(nearX-roundingSlack, 0))
+	far := haversine(farY) + cos*cosLat(lowLat)*haversine(min(farX+roundingSlack, 180))
+	switch {
+	case near*chordsPerHaversine > d.rim*(1+relativeSlack)+roundingSlack*roundingSlack:
+		return Outside
+	case far*chordsPerHaversine < d.rim*(1-relativeSlack):
+		return Inside
+	}
+	return Crossing
+}
+
+func ordered(a, b float64) (low, high float64) {
+	if a > b {
+		return b, a
+	}
+	return a, b
+}
+
+// magnitudes returns the least and the greatest absolute value between a and b.
+func magnitudes(a, b float64) (least, greatest float64) {
+	least, greatest = ordered(math.Abs(a), math.Abs(b))
+	if (a < 0) != (b < 0) {
+		least = 0
+	}
+	return least, greatest
+}

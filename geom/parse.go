@@ -1,0 +1,52 @@
+package geom
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pyro/pyro/fault"
+)
+
+const (
+	byteOrderMark = "\ufeff"
+	whitespace    = " \t\r\n\f\v"
+)
+
+// Parse reads GeoJSON if the text starts with a brace or a bracket, and otherwise WKT.
+func Parse(text []byte) (*Polygon, error) {
+	if start := bytes.TrimLeft(text, byteOrderMark+whitespace); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		return ParseGeoJSON(text)
+	}
+	return ParseWKT(string(text))
+}
+
+// placeError says where in a text an error is, given the text before it.
+func placeError(format, before string, err error) error {
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return fmt.Errorf("%s, line %d, column %d: %w", format, strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, err)
+}
+
+// wrongType says why a geometry of this type cannot be used.
+func wrongType(name string) error {
+	switch strings.TrimPrefix(strings.ToUpper(name), "MULTI") {
+	case "POINT", "LINESTRING":
+		return fault.Invalid.Errorf("a %s has no area; the shape must be made of polygons", name)
+	}
+	return fault.Invalid.Errorf("expected a polygon, a multipolygon or a collection of them, but found %.40q", name)
+}
+
+// checkSystem refuses the EPSG code of a coordinate system that is not in degrees.
+// Without a code, only the coordinates themselves can show that.
+func checkSystem(code string) error {
+	const nad83of2011, gda2020 = 6318, 7844 // common ones outside the block of geographic systems
+	n, err := strconv.Atoi(code)
+	if err == nil && n > 0 && n/1000 != 4 && n != nad83of2011 && n != gda2020 {
+		return fault.Invalid.Errorf("system %d is not known to be in degrees: the coordinates look projected; %s", n, reprojectAdvice)
+	}
+	return nil
+}
+
+var errTooDeep = fault.Limit.Errorf("the shape is nested too deeply; the limit is %d levels", MaxNesting)
