@@ -82,18 +82,18 @@ func BenchmarkRelate(b *testing.B) {
 }
 
 // filterBlocks filters the points in blocks of 512, as a scan does.
-func filterBlocks(shape Shape, lon, lat []float64) {
-	var rows [512]uint16
+func filterBlocks(shape Shape, lon, lat []float64, rows []uint16) {
 	for i := 0; i < len(lon); i += len(rows) {
-		shape.Filter(lon[i:], lat[i:], rows[:])
+		shape.Filter(lon[i:], lat[i:], rows)
 	}
 }
 
 func benchmarkFilter(b *testing.B, bounds Rect, rows int, shape func() Shape) {
 	b.Helper()
 	lon, lat, _ := columns(scatter(rand.New(rand.NewPCG(1, 1)), bounds, rows))
+	block := make([]uint16, 512)
 	for b.Loop() {
-		filterBlocks(shape(), lon, lat)
+		filterBlocks(shape(), lon, lat, block)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
 }
@@ -101,6 +101,9 @@ func benchmarkFilter(b *testing.B, bounds Rect, rows int, shape func() Shape) {
 func BenchmarkFilter(b *testing.B) {
 	eachShape(b, func(b *testing.B, shape Shape, bounds Rect) {
 		shape = must(Prepare(shape))
+		if polygon, ok := shape.(*Polygon); ok {
+			refineFully(polygon)
+		}
 		benchmarkFilter(b, bounds, 1<<16, func() Shape { return shape })
 	})
 }

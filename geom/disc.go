@@ -7,14 +7,15 @@ import "math"
 // Take a point x degrees of longitude and y degrees of latitude from the centre. On a globe
 // whose radius is one radian, in degrees, the square of the chord between them is close to
 //
-//	y² + |squeeze + slope·y|·x²
+//	y² + ((squeeze + slope·y)·x)²
 //
-// Where that estimate is further than doubt from rim, it settles the question.
+// An estimate below inner is surely in the circle, and one above outer is surely not.
 type disc struct {
 	Circle
 	bounds         Box
 	squeeze, slope float64
-	rim, doubt     float64
+	rim            float64 // the squared chord to the boundary
+	inner, outer   float64
 }
 
 const (
@@ -27,15 +28,15 @@ const (
 func (c Circle) disc() disc {
 	reach := c.Meters / (EarthRadius * radiansPerDegree)
 	if !(reach >= 0) {
-		return disc{Circle: c, bounds: World, rim: math.Inf(-1)}
+		return disc{Circle: c, bounds: World, inner: -1, outer: -1}
 	}
 	if reach > 180*(1+relativeSlack) {
-		return disc{Circle: c, bounds: World, rim: math.Inf(1)}
+		return disc{Circle: c, bounds: World, inner: math.Inf(1), outer: math.Inf(1)}
 	}
 	lon, lat := c.Center.Lon, c.Center.Lat
 	cos := cosLat(lat)
-	d := disc{Circle: c, squeeze: cos * cos, rim: chordsPerHaversine * haversine(reach)}
-	d.slope = -cos * math.Sin(lat*radiansPerDegree) * radiansPerDegree
+	d := disc{Circle: c, squeeze: cos, rim: chordsPerHaversine * haversine(reach)}
+	d.slope = -math.Sin(lat*radiansPerDegree) * (radiansPerDegree / 2)
 
 	// x and y bound both the circle and the points whose estimate is below rim.
 	x, y := 180.0, reach*(1+relativeSlack)+roundingSlack
@@ -47,33 +48,36 @@ func (c Circle) disc() disc {
 	}
 	d.bounds = Box{west, lat - y, east, lat + y}.normal()
 	if least := d.squeeze - math.Abs(d.slope)*y; least > 0 {
-		x = min(180, max(x, y/math.Sqrt(least)))
+		x = min(180, max(x, y/least))
 	} else {
 		x = 180
 	}
 
 	// The first terms that the estimate leaves out of the series of sine and cosine.
 	xx, yy, widest := x*x, y*y, min(1, cos+y*radiansPerDegree)
-	omitted := (yy*yy/12 + cos*xx*yy/2 + cos*widest*xx*xx/12) * (radiansPerDegree * radiansPerDegree)
-	d.doubt = omitted*(1+relativeSlack) + yy*relativeSlack + 4*roundingSlack*(y+cos*widest*x)
+	omitted := (yy*yy/12 + (cos/2+0.25)*xx*yy + cos*widest*xx*xx/12) * (radiansPerDegree * radiansPerDegree)
+	doubt := omitted*(1+relativeSlack) + yy*relativeSlack + 4*roundingSlack*(y+widest*widest*x)
+	d.inner, d.outer = d.rim-doubt, d.rim+doubt
 	return d
 }
 
-// gap is lonGap from the centre without a branch, and within roundingSlack of it.
-func (d *disc) gap(lon float64) float64 { return 180 - math.Abs(180-math.Abs(lon-d.Center.Lon)) }
+// eastOfCenter returns a longitude's degrees from the centre's, the short way round.
+func (d *disc) eastOfCenter(lon float64) float64 {
+	const dropsFractions = 0x1.8p52 // adding it rounds to a whole number, without a branch
+	x := lon - d.Center.Lon
+	return x - 360*(x*(1.0/360)+dropsFractions-dropsFractions)
+}
 
-// beyondRim returns the estimate for a point, less rim.
-func (d *disc) beyondRim(lon, lat float64) float64 {
-	x, y := d.gap(lon), lat-d.Center.Lat
-	return y*y + math.Abs(d.squeeze+d.slope*y)*x*x - d.rim
+func (d *disc) estimate(lon, lat float64) float64 {
+	y := lat - d.Center.Lat
+	x := (d.squeeze + d.slope*y) * d.eastOfCenter(lon)
+	return x*x + y*y
 }
 
 // Contains implements [Shape].
 func (d *disc) Contains(p Point) bool {
-	if beyond := d.beyondRim(p.Lon, p.Lat); math.Abs(beyond) > d.doubt {
-		return beyond < 0
-	}
-	return d.Circle.Contains(p)
+	chord := d.estimate(p.Lon, p.Lat)
+	return chord < d.inner || chord <= d.outer && d.Circle.Contains(p)
 }
 
 // Filter implements [Shape].
@@ -81,9 +85,9 @@ func (d *disc) Filter(lon, lat []float64, rows []uint16) []uint16 {
 	lon, lat = lon[:len(rows)], lat[:len(rows)]
 	kept := 0
 	for i, row := range rows {
-		beyond := d.beyondRim(lon[i], lat[i])
-		keep := bit(beyond < 0)
-		if math.Abs(beyond) <= d.doubt {
+		chord := d.estimate(lon[i], lat[i])
+		keep := bit(chord < d.inner)
+		if keep != bit(chord <= d.outer) {
 			keep = bit(d.Circle.Contains(Point{lon[i], lat[i]}))
 		}
 		rows[kept] = row
@@ -103,7 +107,7 @@ func (d *disc) Relate(r Rect) Relation {
 	if d.bounds.Relate(r) == Outside {
 		return Outside
 	}
-	nearX, farX := ordered(d.gap(r.West), d.gap(r.East))
+	nearX, farX := ordered(math.Abs(d.eastOfCenter(r.West)), math.Abs(d.eastOfCenter(r.East)))
 	if r.West <= d.Center.Lon && d.Center.Lon <= r.East {
 		nearX = 0
 	}
@@ -114,11 +118,11 @@ func (d *disc) Relate(r Rect) Relation {
 	nearY, farY := magnitudes(south, north)
 	narrow, wide := magnitudes(d.squeeze+d.slope*south, d.squeeze+d.slope*north)
 	switch {
-	case nearY*nearY+narrow*nearX*nearX > d.rim+d.doubt:
+	case nearY*nearY+narrow*narrow*nearX*nearX > d.outer:
 		return Outside
-	case farY*farY+wide*farX*farX < d.rim-d.doubt:
+	case farY*farY+wide*wide*farX*farX < d.inner:
 		return Inside
-	case d.doubt < d.rim/64:
+	case d.outer-d.inner < d.rim/32:
 		return Crossing
 	}
 

@@ -33,6 +33,21 @@ func (g *grid) at(lon, lat float64) Relation {
 	return g.cells[y*g.side+x]
 }
 
+// filter goes on filtering from row i, and stops at the first that needs an exact test.
+// It calls nothing, so that its loop stays in registers.
+func (g *grid) filter(lon, lat []float64, rows []uint16, i, kept int) (stop, nowKept int) {
+	lon, lat = lon[:len(rows)], lat[:len(rows)]
+	for ; uint(i) < uint(len(rows)); i++ {
+		relation := g.at(lon[i], lat[i])
+		if relation == Crossing {
+			break
+		}
+		rows[kept] = rows[i]
+		kept += int(relation / Inside)
+	}
+	return i, kept
+}
+
 // price estimates the work of refining the grid.
 func (g *grid) price() int { return 4*g.crossing*g.workPerCut + len(g.cells)/2 }
 

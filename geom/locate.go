@@ -24,7 +24,11 @@ func (o *outline) locate(r Rect, exact *probe) (relation Relation, work int) {
 			}
 		}
 		east := bit(r.East < n.bounds.West)
-		if east|bit(n.bounds.East < r.West)|bit(r.North < n.bounds.South)|bit(n.bounds.North < r.South) == 1 {
+		elsewhere := bit(n.bounds.East < r.West) | bit(r.North < n.bounds.South) | bit(n.bounds.North < r.South)
+		if n.slab != 0 && east|elsewhere == 0 {
+			east, elsewhere = o.slabs[n.slab-1].apart(r)
+		}
+		if east|elsewhere == 1 {
 			odd ^= east & (bit(n.startLat > r.South) ^ bit(n.endLat > r.South))
 			i = int(n.next)
 			continue
@@ -32,7 +36,7 @@ func (o *outline) locate(r Rect, exact *probe) (relation Relation, work int) {
 		if i++; n.edges == 0 {
 			continue
 		}
-		crossings, touches := crossChain(o.vertices[n.first:][:n.edges+1], r, exact)
+		crossings, touches := crossChain(o.chain(n), r, exact)
 		switch {
 		case !touches:
 			odd ^= crossings & 1

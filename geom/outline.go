@@ -18,6 +18,7 @@ const (
 type outline struct {
 	rings
 	nodes []node // each before its children
+	slabs []slab
 }
 
 type node struct {
@@ -26,9 +27,13 @@ type node struct {
 	startLat, endLat float64
 	next             int32 // the first node that is not below this one
 	first            int32 // a leaf's first vertex
+	slab             int32 // counted from 1; zero if bounds is enough
 	edges            uint8 // zero unless the node is a leaf
 	wholeParts       bool
 }
+
+// chain returns the vertices of a leaf's edges. Other nodes have no edges of their own.
+func (o *outline) chain(n *node) []Point { return o.vertices[n.first:][:n.edges+1] }
 
 func newOutline(s rings) outline {
 	o := outline{rings: s, nodes: make([]node, 0, len(s.vertices)*3/(2*leafEdges)+2*len(s.ringEnds))}
@@ -82,10 +87,25 @@ func (o *outline) addTree(from, to int, parent func(from, to int) node, addItem 
 	for i := from; i < to; i += share {
 		o.addTree(i, min(i+share, to), parent, addItem)
 	}
+	o.finishParent(int32(root))
+}
+
+// finishParent bounds a node whose children are the last that were added.
+func (o *outline) finishParent(root int32) {
 	n := &o.nodes[root]
 	n.bounds, n.next = o.nodes[root+1].bounds, int32(len(o.nodes))
-	for child := o.nodes[root+1].next; child < n.next; child = o.nodes[child].next {
+	childAreas := 0.0
+	for child := root + 1; child < n.next; child = o.nodes[child].next {
 		n.bounds = n.bounds.Union(o.nodes[child].bounds)
+		childAreas += o.nodes[child].bounds.area()
+	}
+	if childAreas > 1.5*n.bounds.area() {
+		for child := root + 1; child < n.next; child = o.nodes[child].next {
+			// Long edges make rectangles overlap all the way up from the leaves.
+			if o.nodes[child].edges > 0 || o.nodes[child+1].slab != 0 {
+				o.addSlab(child)
+			}
+		}
 	}
 }
 

@@ -27,7 +27,13 @@ func NewPolygon(rings ...[]Point) (*Polygon, error) { return NewMultiPolygon(rin
 
 // NewMultiPolygon returns the union of parts, each given as for [NewPolygon].
 func NewMultiPolygon(parts ...[][]Point) (*Polygon, error) {
-	var all rings
+	room := 0
+	for _, part := range parts {
+		for _, ring := range part {
+			room += len(ring) + 1
+		}
+	}
+	all := rings{vertices: make([]Point, 0, min(room, 2*MaxVertices))}
 	for p, part := range parts {
 		for r, ring := range part {
 			for v, vertex := range ring {
@@ -84,6 +90,11 @@ func (p *Polygon) Contains(point Point) bool {
 	if known := g.at(point.Lon, point.Lat); known != Crossing {
 		return known == Inside
 	}
+	return p.testAndCharge(g, point)
+}
+
+// testAndCharge settles a point that g could not, and puts the work towards a finer grid.
+func (p *Polygon) testAndCharge(g *grid, point Point) bool {
 	relation, work := p.test(point)
 	p.cache.charge(p, g, work)
 	return relation == Inside
@@ -91,25 +102,15 @@ func (p *Polygon) Contains(point Point) bool {
 
 // Filter implements [Shape]. It allocates only on the few calls that refine the index.
 func (p *Polygon) Filter(lon, lat []float64, rows []uint16) []uint16 {
-	lon, lat = lon[:len(rows)], lat[:len(rows)]
 	kept := 0
-	// Short stretches let a long call profit from the index that it pays for.
-	const stretch = 512
-	for from := 0; from < len(rows); from += stretch {
-		g, spent := p.cache.grid(), 0
-		for i := from; i < min(from+stretch, len(rows)); i++ {
-			relation := g.at(lon[i], lat[i])
-			if relation == Crossing {
-				var work int
-				relation, work = p.test(Point{lon[i], lat[i]})
-				spent += work
-			}
-			rows[kept] = rows[i]
-			kept += int(relation / Inside)
+	for i := 0; ; i++ {
+		g := p.cache.grid()
+		if i, kept = g.filter(lon, lat, rows, i, kept); i == len(rows) {
+			return rows[:kept]
 		}
-		p.cache.charge(p, g, spent)
+		rows[kept] = rows[i]
+		kept += bit(p.testAndCharge(g, Point{lon[i], lat[i]}))
 	}
-	return rows[:kept]
 }
 
 // Clip implements [Shape].

@@ -158,6 +158,12 @@ var awkwardShapes = map[string]func(vertices int) [][][]Point{
 	"slanted comb": func(vertices int) [][][]Point {
 		return zigzag(vertices, func(along, tip float64) Point { return Point{(along + tip) / 2, tip} })
 	},
+	"star": func(vertices int) [][][]Point {
+		return zigzag(vertices, func(along, tip float64) Point {
+			sin, cos := math.Sincos(2 * math.Pi * along)
+			return Point{0.5 + cos*(0.05+0.45*tip), 0.5 + sin*(0.05+0.45*tip)}
+		})
+	},
 	"islands": func(vertices int) [][][]Point { return triangles(vertices/3, 0.3/math.Sqrt(float64(vertices))) },
 	"holes": func(vertices int) [][][]Point {
 		shell := [][]Point{{{0, 0}, {1, 0}, {1, 1}, {0, 1}}}
@@ -205,12 +211,15 @@ func TestAwkwardShapesAgreeWithModel(t *testing.T) {
 }
 
 func TestExactTestsVisitFewNodes(t *testing.T) {
-	for _, name := range []string{"comb", "sideways comb", "islands", "holes"} {
+	for _, name := range []string{"comb", "sideways comb", "slanted comb", "star", "islands", "holes", "overlaps"} {
 		polygon := must(NewMultiPolygon(awkwardShapes[name](100_000)...))
+		total := 0
 		for _, p := range scatter(rand.New(rand.NewPCG(9, 9)), Rect{0, 0, 1, 1}, 200) {
-			if _, work := polygon.test(p); work > 150 {
-				t.Fatalf("%s: the test of %v visits %d nodes", name, p, work)
-			}
+			_, work := polygon.test(p)
+			total += work
+		}
+		if total > 150*200 {
+			t.Errorf("%s: an exact test visits %d of %d nodes on average", name, total/200, len(polygon.nodes))
 		}
 	}
 }

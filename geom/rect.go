@@ -19,6 +19,8 @@ func (r Rect) padded(lon, lat float64) Rect {
 	return Rect{r.West - lon, r.South - lat, r.East + lon, r.North + lat}
 }
 
+func (r Rect) area() float64 { return (r.East - r.West) * (r.North - r.South) }
+
 // rect returns the rectangle that holds only p.
 func (p Point) rect() Rect { return Rect{p.Lon, p.Lat, p.Lon, p.Lat} }
 
