@@ -1,0 +1,112 @@
+package formats
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/pyro/pyro/fault"
+)
+
+const (
+	chunkBytes = 256 << 10 // a chunk and its cells stay in a core's own cache
+	padding    = 8         // lets the splitter load a whole word at any byte
+)
+
+// chunker cuts text into chunks that end where records do.
+type chunker struct {
+	input   io.Reader
+	pending []byte // read, but in no chunk yet
+	line    int64  // on which pending starts
+	ended   bool
+	paused  bool
+}
+
+// read appends to data until it has size bytes, or the input ends or pauses.
+func (c *chunker) read(data []byte, size int) ([]byte, error) {
+	data = slices.Grow(data, max(size-len(data), 0)+1+padding)
+	for c.paused = false; len(data) < size && !c.ended && !c.paused; {
+		n, err := c.input.Read(data[len(data):size])
+		data = data[:len(data)+n]
+		c.ended, c.paused = errors.Is(err, io.EOF), errors.Is(err, ErrPause)
+		if err != nil && !c.ended && !c.paused {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+// nextSize is how far to read when size bytes were too few. Growing by a share keeps rescans
+// linear, and a small share keeps the rows that follow a long record within one batch.
+func nextSize(size int) int { return size + max(chunkBytes, size/4) }
+
+// readHead reads enough to judge the file by: a chunk, or of a slow input at least two lines.
+func (c *chunker) readHead() (err error) {
+	for {
+		if c.pending, err = c.read(c.pending, nextSize(len(c.pending))); err != nil {
+			return err
+		}
+		content := bytes.TrimLeft(c.pending, "\r\n")
+		firstEnd := bytes.IndexAny(content, "\r\n")
+		switch {
+		case c.ended:
+			return nil
+		case firstEnd >= 0 && (!c.paused || bytes.ContainsAny(bytes.TrimLeft(content[firstEnd:], "\r\n"), "\r\n")):
+			return nil
+		case len(c.pending) > MaxRecordBytes:
+			return errLongRecord(c.line)
+		}
+	}
+}
+
+// skip drops the first n pending bytes.
+func (c *chunker) skip(n int, d dialect) {
+	n = min(n, len(c.pending))
+	c.line += d.lines(c.pending[:n])
+	c.pending = c.pending[n:]
+}
+
+func (c *chunker) next(records *Records, d dialect) (err error) {
+	data := append(records.data[:0], c.pending...)
+	for size, first := chunkBytes, true; ; size, first = nextSize(len(data)), false {
+		// The head of a slow input is handed on without waiting for more.
+		if !first || !c.paused {
+			if data, err = c.read(data, size); err != nil {
+				return err
+			}
+		}
+		if c.ended && len(data) == 0 {
+			return io.EOF
+		}
+		if c.ended && data[len(data)-1] != d.newline {
+			data = append(data, d.newline)
+		}
+		whole, quote, state := d.wholeRecords(data)
+		switch {
+		case state == broken || state == open && c.ended:
+			return fault.Invalid.Errorf("line %d: a quote opens a field and is never closed", c.line+d.lines(data[:quote]))
+		case whole == 0 && len(data) > MaxRecordBytes && state == open:
+			return fault.Limit.Errorf("line %d: a quote is not closed within the limit for one record, 16 MiB", c.line+d.lines(data[:quote]))
+		case whole == 0 && len(data) > MaxRecordBytes:
+			return errLongRecord(c.line)
+		case whole > 0 || c.paused:
+			c.pending = append(c.pending[:0], data[whole:]...)
+			records.load(data[:whole], c.line)
+			records.Paused, c.paused = c.paused, false
+			c.line += d.lines(data[:whole])
+			return nil
+		}
+	}
+}
+
+func errLongRecord(line int64) error {
+	return fault.Limit.Errorf("line %d is longer than the limit for one record, 16 MiB", line)
+}
+
+// load takes over a chunk, which must end with a line end.
+func (r *Records) load(chunk []byte, line int64) {
+	r.size, r.line = len(chunk), line
+	r.data = append(chunk, make([]byte, padding)...)
+	r.Rows, r.Malformed, r.cells = r.Rows[:0], r.Malformed[:0], r.cells[:0]
+}

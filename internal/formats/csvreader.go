@@ -1,0 +1,182 @@
+package formats
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/table"
+)
+
+const (
+	headerSearchLines = 100
+	widthSampleRows   = 200
+)
+
+// separators are in order of preference. A comma is the likeliest to be part of a name.
+var (
+	separators     = []byte{'\t', ';', '|', ','}
+	separatorNames = map[byte]string{'\t': "tabs", ';': "semicolons", '|': "bars", ',': "commas"}
+)
+
+type csvReader struct {
+	input *chunker
+	header
+	headerLine int64
+	// paddedWidth is the number of fields in a file whose rows usually end in spare separators.
+	// In any other file a spare separator means that the values have shifted.
+	paddedWidth int
+}
+
+// header is one way to read a line as the names of the columns.
+type header struct {
+	dialect
+	names      []string
+	named      int // how many names are not empty
+	start, end int
+}
+
+func newCSVReader(input *chunker, isHeader func([]string) bool) (*csvReader, error) {
+	newline := newlineOf(input.pending)
+	text := slices.Clone(input.pending)
+	if input.ended {
+		text = append(text, newline)
+	}
+	var head Records
+	head.load(text[:bytes.LastIndexByte(text, newline)+1], 1)
+
+	r := &csvReader{input: input, header: findHeader(&head, newline, isHeader)}
+	switch {
+	case r.named == 0:
+		return nil, fault.Invalid.Errorf("the file is empty")
+	case len(r.names) > table.MaxColumns:
+		return nil, fault.Limit.Errorf("the file has more columns than the limit, %d", table.MaxColumns)
+	}
+	r.headerLine = 1 + r.lines(head.data[:r.start])
+	if err := r.checkUTF8(head.data[r.start:r.end], r.headerLine); err != nil {
+		return nil, err
+	}
+	r.paddedWidth = r.usualWidth(&head)
+	for len(r.names) > r.paddedWidth && r.names[len(r.names)-1] == "" {
+		r.names = r.names[:len(r.names)-1]
+	}
+	input.skip(r.end, r.dialect)
+	return r, nil
+}
+
+// newlineOf returns the byte that ends lines: a lone carriage return only in old Mac files.
+func newlineOf(head []byte) byte {
+	if i := bytes.IndexAny(head, "\r\n"); i >= 0 && !bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte("\n")) {
+		return '\r'
+	}
+	return '\n'
+}
+
+func findHeader(head *Records, newline byte, isHeader func([]string) bool) header {
+	var fullest, accepted header
+	for line, pos := 0, 0; line < headerSearchLines && pos < head.size && accepted.named == 0; line++ {
+		for _, separator := range separators {
+			candidate := readHeader(head, pos, dialect{separator: separator, newline: newline, quoting: Quoted})
+			if candidate.named > fullest.named {
+				fullest = candidate
+			}
+			if candidate.named > accepted.named && isHeader(candidate.names) {
+				accepted = candidate
+			}
+		}
+		pos += bytes.IndexByte(head.data[pos:], newline) + 1
+	}
+	if accepted.named > 0 {
+		return accepted
+	}
+	return fullest
+}
+
+func readHeader(head *Records, pos int, d dialect) header {
+	head.cells = head.cells[:0]
+	h := header{dialect: d, start: pos, end: d.splitRecord(head, pos, table.MaxColumns+1).next}
+	allQuoted := true
+	for i := range head.cells {
+		name, quoting := head.Cell(0, i)
+		if h.names = append(h.names, string(name)); len(name) > 0 {
+			h.named++
+			allQuoted = allQuoted && quoting != Bare
+		}
+	}
+	if allQuoted {
+		h.quoting = Bare
+	}
+	return h
+}
+
+// usualWidth returns the commonest number of fields in the first rows.
+func (r *csvReader) usualWidth(head *Records) int {
+	usual, counts := len(r.names), map[int]int{}
+	for row, pos := 0, r.end; row < widthSampleRows && pos < head.size; row++ {
+		found := r.splitRecord(head, pos, 0)
+		if pos = found.next; found.filled > 0 {
+			if counts[found.fields]++; counts[found.fields] > counts[usual] {
+				usual = found.fields
+			}
+		}
+	}
+	if counts[usual] == counts[len(r.names)] {
+		return len(r.names)
+	}
+	return usual
+}
+
+func (r *csvReader) Columns() []string { return r.names }
+
+func (r *csvReader) String() string {
+	description := "CSV with " + separatorNames[r.separator]
+	if r.headerLine > 1 {
+		description += fmt.Sprintf(", header on line %d", r.headerLine)
+	}
+	return description
+}
+
+func (r *csvReader) Next(records *Records) error { return r.input.next(records, r.dialect) }
+
+func (r *csvReader) Split(records *Records) error {
+	if err := r.checkUTF8(records.data[:records.size], records.line); err != nil {
+		return err
+	}
+	width := len(r.names)
+	records.width = width
+	for pos, line := 0, records.line; pos < records.size; {
+		found := r.splitRecord(records, pos, width)
+		row := Row{Line: line, start: uint32(pos), end: uint32(found.next - 1)}
+		pos, line = found.next, line+1+found.breaks
+		if found.filled > 0 && (found.fields == width || found.fields == r.paddedWidth && found.fields > width && found.filled <= width) {
+			records.Rows = append(records.Rows, row)
+			continue
+		}
+		records.cells = records.cells[:len(records.Rows)*width]
+		if found.filled > 0 {
+			records.Malformed = append(records.Malformed, Malformed{row, widthError{found.fields, width}})
+		}
+	}
+	return nil
+}
+
+type widthError struct{ fields, columns int }
+
+func (e widthError) Error() string {
+	return fmt.Sprintf("the header has %d fields, but this row has %d", e.columns, e.fields)
+}
+
+func (d dialect) checkUTF8(text []byte, line int64) error {
+	if utf8.Valid(text) {
+		return nil
+	}
+	for part := range bytes.SplitSeq(text, []byte{d.newline}) {
+		if !utf8.Valid(part) {
+			break
+		}
+		line++
+	}
+	return fault.Invalid.Errorf("line %d is not UTF-8 text: save the file as UTF-8, or convert it, as with iconv -f WINDOWS-1252 -t UTF-8", line)
+}

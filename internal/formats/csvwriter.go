@@ -1,0 +1,73 @@
+package formats
+
+import "github.com/pyro/pyro/table"
+
+type csvEncoder struct{ *output }
+
+func (e *csvEncoder) begin(columns []table.Column) error {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].Name
+	}
+	e.buffer = AppendCSV(e.buffer, names...)
+	return nil
+}
+
+func (e *csvEncoder) row(columns []table.Column, row int) error {
+	line := e.buffer
+	for i := range columns {
+		if i > 0 {
+			line = append(line, ',')
+		}
+		switch c := &columns[i]; {
+		case c.IsNull(row):
+		case c.Type.InTexts():
+			line = appendCSVText(line, c.Texts[row])
+		default:
+			line = e.appendValue(line, c, row)
+		}
+	}
+	if len(line) == len(e.buffer) {
+		line = append(line, `""`...) // readers skip an empty line
+	}
+	e.buffer = append(line, '\n')
+	return nil
+}
+
+func (e *csvEncoder) end() {}
+
+// AppendCSV appends one line of CSV whose fields are all text.
+func AppendCSV(dst []byte, fields ...string) []byte {
+	for i, field := range fields {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendCSVText(dst, field)
+	}
+	return append(dst, '\n')
+}
+
+// needsQuotes has the other separators too: a spreadsheet that splits at them could find a formula.
+var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, '\t': true, ';': true}
+
+func appendCSVText(dst []byte, text string) []byte {
+	quoted := Nullness(text, Bare) != NotNull || text[0] == ' ' || text[len(text)-1] == ' '
+	for i := 0; i < len(text) && !quoted; i++ {
+		quoted = needsQuotes[text[i]]
+	}
+	if quoted {
+		dst = append(dst, '"')
+	}
+	if needsGuard(text) {
+		dst = append(dst, formulaGuard)
+	}
+	if !quoted {
+		return append(dst, text...)
+	}
+	for i := range len(text) {
+		if dst = append(dst, text[i]); text[i] == '"' {
+			dst = append(dst, '"')
+		}
+	}
+	return append(dst, '"')
+}

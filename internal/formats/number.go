@@ -1,0 +1,202 @@
+package formats
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/pyro/pyro/table"
+)
+
+// NumberForm says how a number is written.
+type NumberForm uint8
+
+// The forms of number. Each has one of the first three, and may be Padded as well.
+const (
+	Integer NumberForm = 1 << iota // a whole number that both int64 and float64 hold
+	// LargeInteger is a whole number that an int64 holds, but a float64 would change.
+	LargeInteger
+	Fraction // a number with a decimal mark or an exponent, or an infinity
+	// Padded is a number with zeros or a plus sign in front, like 007 or +4930: likely a code.
+	Padded
+
+	NotNumber NumberForm = 0 // anything else, including a whole number beyond int64
+)
+
+const (
+	maxDigits      = 19 // that a uint64 always holds
+	maxExactDigits = 15 // that a float64 always holds
+)
+
+var powersOfTen = [...]float64{
+	1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
+	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+}
+
+// decimal is ±mantissa × 10^exponent. It has few enough fields to live in registers.
+type decimal struct {
+	mantissa uint64 // meaningless beyond maxDigits
+	digits   int    // 0 if the text is no number
+	exponent int
+	flags    uint8
+}
+
+const (
+	negative = 1 << iota
+	hasMark
+	hasExponent
+)
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func scanDecimal(text []byte, mark byte) (d decimal) {
+	i := 0
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		if i++; text[0] == '-' {
+			d.flags = negative
+		}
+	}
+	start := i
+	for ; i < len(text) && isDigit(text[i]); i++ {
+		d.mantissa = d.mantissa*10 + uint64(text[i]-'0')
+	}
+	d.digits = i - start
+	if i < len(text) && text[i] == mark {
+		i++
+		for start = i; i < len(text) && isDigit(text[i]); i++ {
+			d.mantissa = d.mantissa*10 + uint64(text[i]-'0')
+		}
+		d.digits, d.exponent, d.flags = d.digits+i-start, start-i, d.flags|hasMark
+	}
+	if i == len(text) {
+		return d
+	}
+	if d.digits == 0 || text[i]|0x20 != 'e' || len(text)-i > len("e-0000") {
+		return decimal{}
+	}
+	power, err := strconv.Atoi(string(text[i+1:]))
+	if err != nil {
+		return decimal{}
+	}
+	d.exponent, d.flags = d.exponent+power, d.flags|hasExponent
+	return d
+}
+
+func (d decimal) isWhole() bool { return d.digits > 0 && d.flags&(hasMark|hasExponent) == 0 }
+
+// ParseInt reads a whole number.
+func ParseInt(text []byte) (value int64, ok bool) {
+	d := scanDecimal(text, '.')
+	switch {
+	case !d.isWhole():
+		return 0, false
+	case d.digits >= maxDigits:
+		value, err := strconv.ParseInt(string(text), 10, 64)
+		return value, err == nil
+	case d.flags&negative != 0:
+		return -int64(d.mantissa), true
+	}
+	return int64(d.mantissa), true
+}
+
+// ParseFloat reads a number whose decimal mark is mark, rounding as strconv does.
+// It refuses a whole number that a float would change, and any number too large for one.
+func ParseFloat(text []byte, mark byte) (value float64, ok bool) {
+	d := scanDecimal(text, mark)
+	switch {
+	case d.digits == 0:
+		return parseInfinity(text)
+	case d.digits <= maxDigits && d.mantissa < 1<<53 && uint(-d.exponent) < uint(len(powersOfTen)):
+		// Both operands are exact, so the one rounding of the division is the right one.
+		if value = float64(d.mantissa) / powersOfTen[-d.exponent]; d.flags&negative != 0 {
+			value = -value
+		}
+		return value, true
+	case d.isWhole():
+		whole, ok := ParseInt(text)
+		if whole == 0 && d.flags&negative != 0 {
+			return math.Copysign(0, -1), ok
+		}
+		return float64(whole), ok && table.FitsFloat(whole)
+	}
+	if i := bytes.IndexByte(text, mark); mark != '.' && i >= 0 {
+		var room [32]byte
+		text = append(room[:0], text...)
+		text[i] = '.'
+	}
+	value, err := strconv.ParseFloat(string(text), 64)
+	return value, err == nil
+}
+
+func parseInfinity(text []byte) (value float64, ok bool) {
+	sign := 1
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		if text[0] == '-' {
+			sign = -1
+		}
+		text = text[1:]
+	}
+	if isWord(text, "inf") || isWord(text, "infinity") {
+		return math.Inf(sign), true
+	}
+	return 0, false
+}
+
+// FormOfNumber says which of [ParseInt] and [ParseFloat] would read text, mostly without their work.
+func FormOfNumber(text []byte, mark byte) NumberForm {
+	d := scanDecimal(text, mark)
+	form := Fraction
+	switch {
+	case d.isWhole() && d.digits <= maxExactDigits:
+		form = Integer
+	case d.isWhole():
+		whole, ok := ParseInt(text)
+		if !ok {
+			return NotNumber
+		}
+		if form = Integer; !table.FitsFloat(whole) {
+			form = LargeInteger
+		}
+	case d.digits == 0 || d.digits+d.exponent > 300:
+		if _, ok := ParseFloat(text, mark); !ok {
+			return NotNumber
+		}
+	}
+	if text[0] == '+' && form != Fraction || len(text) > 1 && text[0] == '0' && isDigit(text[1]) {
+		form |= Padded
+	}
+	return form
+}
+
+// ParseBool reads true or false, in any letter case.
+func ParseBool(text []byte) (value, ok bool) {
+	value = isWord(text, "true")
+	return value, value || isWord(text, "false")
+}
+
+// isWord reports whether text is a lower-case ASCII word, in any letter case.
+func isWord(text []byte, word string) bool {
+	if len(text) != len(word) {
+		return false
+	}
+	for i, c := range text {
+		if c|0x20 != word[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// appendFloat appends the shortest decimal that reads back as value. Large values take an
+// exponent, since their digits written out would read back as another whole number.
+func appendFloat(dst []byte, value float64) []byte {
+	switch size := math.Abs(value); {
+	case size < 1e15 && (size >= 1e-6 || size == 0):
+		return strconv.AppendFloat(dst, value, 'f', -1, 64)
+	case math.IsInf(value, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(value, -1):
+		return append(dst, "-Infinity"...)
+	}
+	return strconv.AppendFloat(dst, value, 'e', -1, 64)
+}

@@ -1,0 +1,121 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/pyro/pyro/table"
+)
+
+// batch is as many of a file's rows as one write may have.
+type batch struct {
+	rows *table.Batch
+	line int64 // of its last row
+}
+
+// batches streams the rows that start after a line. It fills one batch while the caller
+// has the other, which is valid until the next step of the loop. An error comes last.
+func (f *file) batches(ctx context.Context, afterLine int64) iter.Seq2[batch, error] {
+	return func(yield func(batch, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		full := make(chan batch)
+		b := batcher{file: f, full: full, limit: min(cmp.Or(f.options.BatchBytes, table.MaxBatchBytes), table.MaxBatchBytes)}
+		var err error
+		go func() {
+			defer close(full)
+			if err = f.convert(ctx, func(c *converter) error { return b.add(ctx, c, afterLine) }); err == nil {
+				err = b.send(ctx)
+			}
+		}()
+		defer func() {
+			cancel()
+			f.stop()
+			for range full { //nolint:revive // waits for the goroutine
+			}
+		}()
+		for batch := range full {
+			if !yield(batch, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(batch{}, err)
+		}
+	}
+}
+
+// batcher gathers chunks into batches.
+type batcher struct {
+	file           *file
+	full           chan<- batch
+	limit          int
+	filling, spare table.Batch
+	size           int
+	line           int64
+}
+
+func (b *batcher) add(ctx context.Context, c *converter, afterLine int64) error {
+	if b.file.isStream() && b.file.tooManyBad(&b.file.loaded) {
+		return b.file.checkRejects(&b.file.loaded)
+	}
+	rows := &c.batch
+	if done := sort.Search(len(c.live), func(row int) bool { return c.line(row) > afterLine }); done > 0 {
+		rows = rows.Slice(done, rows.Len())
+	}
+	if rows.Len() > 0 {
+		size := rows.Size() + 8*rows.Len() // with room for an id column that the store may add
+		if b.size+size > b.limit {
+			if err := b.send(ctx); err != nil {
+				return err
+			}
+		}
+		b.filling.Append(rows)
+		if b.size == 0 {
+			b.reserve(min(b.file.surveyed.Rows-b.file.loaded.Rows, int64(b.limit/size+1)*int64(rows.Len())))
+		}
+		b.size, b.line = b.size+size, c.line(len(c.live)-1)
+	}
+	if c.records.Paused {
+		return b.send(ctx)
+	}
+	return nil
+}
+
+// reserve makes room for more rows at once, where growing would copy the batch many times.
+func (b *batcher) reserve(rows int64) {
+	n := int(max(rows, 0))
+	for i := range b.filling.Columns {
+		switch c := &b.filling.Columns[i]; {
+		case c.Type.InInts():
+			c.Ints = slices.Grow(c.Ints, n)
+		case c.Type.InTexts():
+			c.Texts = slices.Grow(c.Texts, n)
+		case c.Type == table.Float:
+			c.Floats = slices.Grow(c.Floats, n)
+		}
+	}
+}
+
+// send hands over the batch. The channel has no buffer, so the caller is done with the spare by then.
+func (b *batcher) send(ctx context.Context) error {
+	if b.size == 0 {
+		return nil
+	}
+	rows := &table.Batch{}
+	for i, column := range b.filling.Columns {
+		if !b.file.plan.isSpare(i, column.Type) {
+			rows.Columns = append(rows.Columns, column)
+		}
+	}
+	select {
+	case b.full <- batch{rows, b.line}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	b.filling, b.spare, b.size = b.spare, b.filling, 0
+	b.filling.Reset()
+	return nil
+}

@@ -1,0 +1,123 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/table"
+)
+
+// fill reads the live rows of one column as a type.
+func (c *converter) fill(i int, typ table.Type) {
+	column, source, rows := &c.batch.Columns[i], c.plan.columns[i].source, len(c.live)
+	switch column.Type = typ; typ {
+	case table.Untyped:
+		column.AppendNulls(rows)
+	case table.Float:
+		column.Floats = slices.Grow(column.Floats, rows)[:rows]
+		for row, record := range c.live {
+			cell, _ := c.records.Cell(int(record), source)
+			value, ok := formats.ParseFloat(cell, c.plan.mark)
+			if column.Floats[row] = value; !ok {
+				column.Floats[row] = 0
+				c.nullOrMisfit(i, row)
+			}
+		}
+	case table.Text, table.JSON:
+		c.fillTexts(i)
+	default:
+		parse := c.intParser(typ)
+		column.Ints = slices.Grow(column.Ints, rows)[:rows]
+		for row, record := range c.live {
+			cell, _ := c.records.Cell(int(record), source)
+			value, ok := parse(cell)
+			if column.Ints[row] = value; !ok {
+				column.Ints[row] = 0
+				c.nullOrMisfit(i, row)
+			}
+		}
+	}
+}
+
+// intParser returns the parser of a type that is kept as an int64.
+func (c *converter) intParser(typ table.Type) func([]byte) (int64, bool) {
+	switch typ {
+	case table.Bool:
+		return parseFlag
+	case table.Timestamp:
+		return func(cell []byte) (int64, bool) {
+			time, _, err := c.dates.Parse(cell)
+			return time, err == nil
+		}
+	default:
+		return formats.ParseInt
+	}
+}
+
+// parseFlag also takes 0 and 1, which only a table's own bool column makes bools.
+func parseFlag(cell []byte) (int64, bool) {
+	if value, ok := formats.ParseBool(cell); value {
+		return 1, true
+	} else if ok {
+		return 0, true
+	}
+	value, ok := formats.ParseInt(cell)
+	return value, ok && (value == 0 || value == 1)
+}
+
+// fillTexts copies a column's texts into one string, so that they cost one allocation and do not pin the chunk.
+func (c *converter) fillTexts(i int) {
+	column, source := &c.batch.Columns[i], c.plan.columns[i].source
+	c.joined, c.ends = c.joined[:0], c.ends[:0]
+	for row, record := range c.live {
+		cell, quoting := c.records.Cell(int(record), source)
+		if null := formats.Nullness(cell, quoting); null == formats.AlwaysNull || null != formats.NotNull && column.Type == table.JSON {
+			c.setNull(column, row)
+		} else {
+			c.joined = append(c.joined, cell...)
+		}
+		c.ends = append(c.ends, len(c.joined))
+	}
+	joined, start := string(c.joined), 0
+	for _, end := range c.ends {
+		column.Texts, start = append(column.Texts, joined[start:end]), end
+	}
+	if column.Type == table.JSON {
+		for row, text := range column.Texts {
+			if !column.IsNull(row) {
+				if err := table.CheckJSON(text); err != nil {
+					c.misfit(row, fmt.Errorf("column %q: %w", c.plan.header[source], err))
+				}
+			}
+		}
+	}
+}
+
+func (c *converter) setNull(column *table.Column, row int) {
+	if len(column.Nulls) == 0 {
+		column.PadNulls(len(c.live))
+	}
+	column.Nulls[row] = true
+}
+
+// nullOrMisfit deals with a cell that did not parse.
+func (c *converter) nullOrMisfit(i, row int) {
+	column := &c.batch.Columns[i]
+	if cell, quoting := c.records.Cell(int(c.live[row]), c.plan.columns[i].source); formats.Nullness(cell, quoting) != formats.NotNull {
+		c.setNull(column, row)
+	} else {
+		c.misfit(row, c.cellError(i, cell, errors.New("does not fit the table's "+column.Type.String()+" column")))
+	}
+}
+
+func (c *converter) misfit(row int, reason error) {
+	if len(c.misfits) == 0 {
+		c.misfits = append(c.misfits, make([]bool, len(c.live))...)
+	}
+	if !c.misfits[row] {
+		c.misfits[row] = true
+		c.reject(c.records.Rows[c.live[row]], reason)
+	}
+}

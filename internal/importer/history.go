@@ -1,0 +1,188 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
+)
+
+// A table remembers a file by two lasting retry keys, both named for its content. Their
+// numbers may only rise, so each has the number of the run (one more for
+// each --again or --upsert) above a value:
+//
+//	import:HASH           the line that the stored rows reach, or finished
+//	import:HASH:settings  how the run reads the file, and whether it replaces rows
+//
+// A run writes its settings first, and then its progress with each batch, atomically.
+const (
+	valueBits = 44
+	finished  = 1<<valueBits - 1
+	upsertBit = 1 // of the settings
+)
+
+// run is one go through a file, which may take several attempts.
+type run struct {
+	number uint64
+	mode   Mode
+	line   int64 // that earlier attempts reached
+	resume bool
+	skip   bool
+}
+
+func (r run) key(writer string, value uint64) query.RetryKey {
+	return query.RetryKey{Writer: writer, Seq: r.number<<valueBits | value, Lasting: true}
+}
+
+func (f *file) progressWriter() string { return fmt.Sprintf("import:%016x", f.content) }
+func (f *file) settingsWriter() string { return f.progressWriter() + ":settings" }
+
+// settings is a fingerprint of all that decides the keys of the rows. It is never 0.
+func (f *file) settings() uint64 {
+	p, forms := f.plan, f.evidence.keyTimes
+	var parts []any
+	for _, key := range p.columns[:p.firstAttr()] {
+		parts = append(parts, key.source)
+	}
+	if forms&formats.Local != 0 {
+		parts = append(parts, p.zone.String())
+	}
+	if forms&(formats.DayOrders|formats.EitherOrder) != 0 {
+		parts = append(parts, p.order == formats.DayFirst)
+	}
+	if forms&(formats.EpochUnits|formats.UnknownUnit) != 0 {
+		parts = append(parts, p.unit.UnitNames())
+	}
+	return xxhash.Sum64String(fmt.Sprintln(parts...))&finished&^upsertBit | 2
+}
+
+const choices = "Give --upsert to replace rows that have the same position, time and id, or --again to add every row"
+
+// chooseRun decides, from what an existing table remembers and holds, where to start on a file.
+func (j *Job) chooseRun(ctx context.Context, f *file) (run, error) {
+	var progress, settings uint64
+	if !f.isStream() {
+		var progressErr, settingsErr error
+		progress, progressErr = j.Store.LastSeq(ctx, j.Table, f.progressWriter())
+		settings, settingsErr = j.Store.LastSeq(ctx, j.Table, f.settingsWriter())
+		if err := errors.Join(progressErr, settingsErr); err != nil {
+			return run{}, err
+		}
+	}
+	last := run{number: settings >> valueBits, mode: Again}
+	if settings&upsertBit != 0 {
+		last.mode = Upsert
+	}
+	if progress>>valueBits == last.number {
+		last.line = int64(progress & finished)
+	}
+	fresh := run{number: last.number + 1, mode: j.Mode}
+	sameSettings := settings&finished&^upsertBit == f.settings()
+
+	switch {
+	case j.Mode != Once && (progress == 0 || last.line == finished || j.Mode != last.mode || !sameSettings):
+		return fresh, nil
+	case progress == 0:
+		keys := telling(f.sample.upTo(finished))
+		stored, err := j.countStored(ctx, keys)
+		if err == nil && stored > 0 {
+			err = fault.Exists.Errorf("table %q already holds %d of %d rows sampled from this file, so nothing was stored. %s", j.Table, stored, len(keys), choices)
+		}
+		return fresh, err
+	case !sameSettings && last.line == finished:
+		return run{}, fault.Exists.Errorf("this file was imported into %q with other key columns, time zone or time format, so nothing was stored. %s", j.Table, choices)
+	case !sameSettings:
+		return run{}, fault.Exists.Errorf("an import of this file into %q, with other key columns, time zone or time format, was cut short. "+
+			"Repeat it with the flags that it had to complete it. Or, to start over beside its rows: %s", j.Table, choices)
+	}
+	keys := f.sample.upTo(last.line)
+	stored, err := j.countStored(ctx, keys)
+	switch {
+	case err != nil:
+		return run{}, err
+	case stored < len(keys) && j.Mode == Once:
+		return run{}, fault.Exists.Errorf("this file was imported into %q before, but %d of %d rows sampled from it are gone, so nothing was stored. %s", j.Table, len(keys)-stored, len(keys), choices)
+	case stored < len(keys):
+		return fresh, nil
+	case last.line == finished:
+		return run{skip: true}, nil
+	}
+	last.resume = true
+	return last, nil
+}
+
+// writer stores the batches of one run.
+type writer struct {
+	job         *Job
+	file        *file
+	run         run
+	tableExists bool
+	begun       bool
+	stored      int64
+}
+
+func (w *writer) begin(ctx context.Context) error {
+	j := w.job
+	if !w.tableExists {
+		if err := j.Store.CreateTable(ctx, table.Schema{Name: j.Table, Zone: j.Zone}); err != nil && !errors.Is(err, fault.Exists) {
+			return err
+		}
+	}
+	if w.begun = true; w.file.isStream() {
+		return nil
+	}
+	settings := w.file.settings()
+	if w.run.mode == Upsert {
+		settings |= upsertBit
+	}
+	return j.Store.Append(ctx, j.Table, &table.Batch{}, w.run.key(w.file.settingsWriter(), settings))
+}
+
+func (w *writer) write(ctx context.Context, b batch) error {
+	if !w.begun {
+		if err := w.begin(ctx); err != nil {
+			return err
+		}
+	}
+	var options []query.WriteOption
+	if !w.file.isStream() {
+		options = append(options, w.run.key(w.file.progressWriter(), uint64(b.line)))
+	}
+	store := w.job.Store.Append
+	if w.run.mode == Upsert {
+		store = w.job.Store.Put
+	}
+	if err := store(ctx, w.job.Table, b.rows, options...); err != nil {
+		return err
+	}
+	w.stored += int64(b.rows.Len())
+	return nil
+}
+
+func (w *writer) finish(ctx context.Context) error {
+	if w.job.DryRun || w.file.isStream() || w.file.loaded.Rows == 0 {
+		return nil
+	}
+	return w.job.Store.Append(ctx, w.job.Table, &table.Batch{}, w.run.key(w.file.progressWriter(), finished))
+}
+
+// interrupted adds to an error what became of the rows.
+func (w *writer) interrupted(err error) error {
+	if tooMany, ok := errors.AsType[*rejectsError](err); ok {
+		tooMany.stored = w.stored
+		return err
+	}
+	switch {
+	case !w.begun:
+		return err
+	case w.file.isStream():
+		return fmt.Errorf("%w\n  At least %s had been stored; --upsert loads the input again without doubling them", err, Count(w.stored, "row"))
+	}
+	return fmt.Errorf("%w\n  At least %s had been stored; run the same command again to complete the import", err, Count(w.stored, "row"))
+}

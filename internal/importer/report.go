@@ -1,0 +1,115 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/table"
+)
+
+// Report says what an import chose for one file, and what became of the rows.
+type Report struct {
+	Name   string
+	Format string
+	// Time, Lon, Lat and ID are the file's columns for the keys. ID is empty if there is none.
+	Time, Lon, Lat, ID string
+	// TimeFormat says how the times were read, and Zone where, if they had no offset.
+	TimeFormat string
+	Zone       *time.Location
+	Attrs      []table.Field
+	// Notes point out what may not be as the user meant.
+	Notes []string
+	Tally
+
+	// Skipped says that the file had been imported before.
+	Skipped bool
+	// Resumed says that this completes an import that was cut short, in the mode that it had.
+	Resumed bool
+	// Stored is the number of rows written now, and Replaced of those that gave way to them.
+	Stored, Replaced int64
+	// RejectsFile lists the rows that were set aside, if any were.
+	RejectsFile string
+}
+
+func (f *file) report() *Report {
+	p := f.plan
+	r := &Report{
+		Name: f.name, Format: f.reader.String(),
+		Time: p.sourceName(timeColumn), Lon: p.sourceName(lonColumn), Lat: p.sourceName(latColumn),
+		TimeFormat: p.describeTimes(f.evidence.keyTimes), Zone: p.zone,
+		Attrs: p.attrs(), Notes: f.notes(&f.surveyed), Tally: f.surveyed,
+	}
+	if p.hasID {
+		r.ID = p.sourceName(firstValueColumn)
+	}
+	if p.mark == ',' {
+		r.Format += ", decimal commas"
+	}
+	return r
+}
+
+func (f *file) notes(t *Tally) (notes []string) {
+	p := f.plan
+	for i := p.firstAttr(); i < len(p.columns); i++ {
+		notes = append(notes, p.columns[i].notes(p.sourceName(i), &f.evidence.columns[i])...)
+	}
+	if f.evidence.keyTimes&formats.TooFine != 0 {
+		notes = append(notes, "times are kept to the microsecond, and finer digits are dropped")
+	}
+	if hint := f.swapHint(t); hint != "" {
+		notes = append(notes, hint)
+	}
+	return notes
+}
+
+func (p *plan) describeTimes(forms formats.TimeForm) string {
+	var parts []string
+	if forms&formats.YearFirst != 0 {
+		parts = append(parts, "ISO 8601")
+	}
+	if forms&formats.MonthName != 0 {
+		parts = append(parts, "month names")
+	}
+	if forms&(formats.DayOrders|formats.EitherOrder) != 0 {
+		parts = append(parts, map[formats.TimeForm]string{formats.DayFirst: "day first", formats.MonthFirst: "month first"}[p.order])
+	}
+	if units := forms & formats.EpochUnits; p.unit != 0 && forms&(formats.EpochUnits|formats.UnknownUnit) != 0 {
+		parts = append(parts, "epoch "+p.unit.UnitNames()[0])
+	} else if units != 0 {
+		parts = append(parts, "epoch "+strings.Join(units.UnitNames(), " and ")+", each told by its size")
+	}
+	switch {
+	case forms&formats.Local != 0:
+		parts = append(parts, "read in "+p.zone.String())
+	case forms&formats.Dates != 0:
+		parts = append(parts, "with offsets")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (c *column) notes(source string, e *columnEvidence) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	if source != "" && c.Name != source {
+		note("column %q is stored as %q", source, c.Name)
+	}
+	switch {
+	case c.Type != table.Text:
+		if e.seen&padded != 0 {
+			note("%q is %s in the table, so numbers like 007 lose their leading zeros", c.Name, c.Type)
+		}
+	case e.texts > 0 && (e.numbers >= e.texts || e.seen&(timestamp|boolean) != 0 && e.seen&number == 0 || looksNumeric(e.firstText)):
+		note("%q is text, because line %d has %.40q", c.Name, e.firstTextLine, e.firstText)
+	case e.seen&nullWord != 0:
+		note("%q is text, so words like NA and None in it are kept, not read as null", c.Name)
+	case e.texts == 0 && e.seen&(largeInteger|fraction) == largeInteger|fraction:
+		note("%q is text, because a float would change its large whole numbers", c.Name)
+	}
+	return notes
+}
+
+// looksNumeric is true of a number or date in a notation that was not understood, such as 1,234.5.
+func looksNumeric(text string) bool {
+	return strings.ContainsAny(text, "0123456789") && strings.Trim(text, "0123456789+-−.,'’()/:%$€£ \u00a0\u202f") == ""
+}
