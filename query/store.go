@@ -49,7 +49,7 @@ type Store interface {
 	// Check reads all that a table has stored, and verifies checksums, order, bounds and indexes.
 	// Its error lists each damaged file.
 	Check(ctx context.Context, name string) error
-	// Close waits for writes in progress. Queries that are still running fail.
+	// Close waits for writes in progress, but not for queries. Later calls fail.
 	Close() error
 }
 

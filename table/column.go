@@ -76,6 +76,18 @@ func (c *Column) Reset() {
 	c.Ints, c.Floats, c.Texts, c.Nulls = c.Ints[:0], c.Floats[:0], c.Texts[:0], c.Nulls[:0]
 }
 
+// Grow makes room for n more rows.
+func (c *Column) Grow(n int) {
+	switch {
+	case c.Type.InInts():
+		c.Ints = slices.Grow(c.Ints, n)
+	case c.Type == Float:
+		c.Floats = slices.Grow(c.Floats, n)
+	case c.Type.InTexts():
+		c.Texts = slices.Grow(c.Texts, n)
+	}
+}
+
 // Slice returns rows from to to, sharing their memory.
 func (c *Column) Slice(from, to int) Column {
 	return Column{

@@ -1,0 +1,199 @@
+package coord
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
+)
+
+const definitionVersion = 1
+
+// definition is a table's schema as it is stored. One that is in use is never changed.
+type definition struct {
+	Version    int
+	Name, Zone string
+	Strict     bool
+	Columns    []column // the keys first
+	NextColumn scan.ColumnID
+	Dropped    []scan.ColumnID
+
+	byName map[string]int
+	all    exec.Projection
+}
+
+type column struct {
+	ID   scan.ColumnID
+	Name string
+	Type table.Type
+	// Large says that the column has held an int that a float cannot, so it must not widen.
+	Large bool `json:",omitzero"`
+}
+
+func newDefinition(schema table.Schema) (*definition, error) {
+	if err := table.CheckName("table", schema.Name); err != nil {
+		return nil, err
+	}
+	d := &definition{Version: definitionVersion, Name: schema.Name, byName: map[string]int{}}
+	return d, d.alter(query.Alteration{Add: schema.Fields(), Zone: &schema.Zone, Strict: &schema.Strict})
+}
+
+func decodeDefinition(data []byte) (*definition, error) {
+	d := &definition{}
+	if err := json.Unmarshal(data, d); err != nil {
+		return nil, fault.Corrupt.Errorf("a table's schema is damaged: %w", err)
+	}
+	if d.Version != definitionVersion {
+		return nil, fmt.Errorf("the schema of table %q has version %d, and this Pyro reads version %d", d.Name, d.Version, definitionVersion)
+	}
+	d.index()
+	return d, nil
+}
+
+// index derives the fields that are not stored.
+func (d *definition) index() {
+	d.byName, d.all = make(map[string]int, len(d.Columns)), exec.Projection{}
+	for i, c := range d.Columns {
+		d.byName[table.Fold(c.Name)] = i
+		c.addTo(&d.all)
+	}
+}
+
+func (c *column) addTo(p *exec.Projection) {
+	p.Names, p.Columns = append(p.Names, c.Name), append(p.Columns, scan.Column{ID: c.ID, Type: c.Type})
+}
+
+func (d *definition) clone() *definition {
+	next := *d
+	next.Columns, next.Dropped, next.byName = slices.Clone(d.Columns), slices.Clone(d.Dropped), maps.Clone(d.byName)
+	return &next
+}
+
+func (d *definition) schema() table.Schema {
+	schema := table.Schema{Name: d.Name, Zone: d.Zone, Strict: d.Strict}
+	for _, c := range d.Columns[scan.FirstAttr:] {
+		schema.Attrs = append(schema.Attrs, table.Field{Name: c.Name, Type: c.Type})
+	}
+	return schema
+}
+
+func (d *definition) column(name string) (*column, error) {
+	if i, ok := d.byName[table.Fold(name)]; ok {
+		return &d.Columns[i], nil
+	}
+	return nil, fault.NotFound.Errorf("table %q has no column %.80q; it has %s", d.Name, name, listNames(d.all.Names))
+}
+
+func listNames(names []string) string {
+	const most = 30
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// project returns the named columns, or all if none is named.
+func (d *definition) project(names []string) (*exec.Projection, error) {
+	if len(names) == 0 {
+		return &d.all, nil
+	}
+	p := &exec.Projection{Names: make([]string, 0, len(names)), Columns: make([]scan.Column, 0, len(names))}
+	for _, name := range names {
+		c, err := d.column(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(p.Names, c.Name) {
+			return nil, fault.Invalid.Errorf("column %q is selected twice", c.Name)
+		}
+		c.addTo(p)
+	}
+	return p, nil
+}
+
+func (d *definition) add(field table.Field) error {
+	if err := d.checkNewName(field.Name); err != nil {
+		return err
+	}
+	if field.Type > table.JSON {
+		return fault.Invalid.Errorf("column %q has the unknown type %d", field.Name, field.Type)
+	}
+	if len(d.Columns) >= table.MaxColumns {
+		return fault.Limit.Errorf("table %q cannot take column %q; the limit is %d columns", d.Name, field.Name, table.MaxColumns)
+	}
+	d.byName[table.Fold(field.Name)] = len(d.Columns)
+	d.Columns = append(d.Columns, column{ID: d.NextColumn, Name: field.Name, Type: field.Type})
+	d.NextColumn++
+	return nil
+}
+
+func (d *definition) checkNewName(name string) error {
+	if _, taken := d.byName[table.Fold(name)]; taken {
+		return fault.Exists.Errorf("table %q already has a column %q", d.Name, name)
+	}
+	return table.CheckName("column", name)
+}
+
+func (d *definition) attr(name string) (*column, error) {
+	c, err := d.column(name)
+	if err == nil && c.ID < scan.FirstAttr {
+		err = fault.Invalid.Errorf("%q is a key column, which every table keeps", c.Name)
+	}
+	return c, err
+}
+
+func (d *definition) alter(change query.Alteration) error {
+	for _, name := range change.Drop {
+		c, err := d.attr(name)
+		if err != nil {
+			return err
+		}
+		id := c.ID
+		d.Dropped = append(d.Dropped, id)
+		d.Columns = slices.DeleteFunc(d.Columns, func(other column) bool { return other.ID == id })
+		d.index()
+	}
+	if err := d.rename(change.Rename); err != nil {
+		return err
+	}
+	for _, field := range change.Add {
+		if err := d.add(field); err != nil {
+			return err
+		}
+	}
+	if change.Strict != nil {
+		d.Strict = *change.Strict
+	}
+	if change.Zone != nil {
+		d.Zone = *change.Zone
+	}
+	d.index()
+	_, err := table.Schema{Zone: d.Zone}.Location()
+	return err
+}
+
+// rename frees all old names before it gives new ones, so that two columns can swap.
+func (d *definition) rename(names map[string]string) error {
+	renamed := map[int]string{}
+	for _, old := range slices.Sorted(maps.Keys(names)) {
+		if _, err := d.attr(old); err != nil {
+			return err
+		}
+		renamed[d.byName[table.Fold(old)]] = names[old]
+		delete(d.byName, table.Fold(old))
+	}
+	for i, name := range renamed {
+		if err := d.checkNewName(name); err != nil {
+			return err
+		}
+		d.Columns[i].Name, d.byName[table.Fold(name)] = name, i
+	}
+	return nil
+}

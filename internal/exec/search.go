@@ -1,0 +1,173 @@
+// Package exec runs a query on one version of a shard.
+//
+// A query starts on the caller's goroutine, and most end there. One that turns out to be
+// long calls in a helper for each other core; all take runs of candidates from one feed.
+package exec
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/query"
+)
+
+// Part is a source and the marks that it has in one version.
+type Part struct {
+	Source scan.Source
+	Marks  *scan.Marks
+}
+
+// Live returns the number of rows that are not marked.
+func (p *Part) Live() int { return p.Source.Summary().Rows - p.Marks.Count() }
+
+const (
+	// A run is large enough to plan reads over, and small enough to share out evenly.
+	mostRunCandidates, leastRunCandidates = 256, 16
+	// helpAfter is about twice what it takes to wake a sleeping core.
+	helpAfter = 60 * time.Microsecond
+)
+
+// search is one query's feed of work.
+type search struct {
+	ctx    context.Context
+	filter scan.Filter
+	// counting lets parts that lie wholly inside be counted without a look at their rows.
+	counting bool
+	stopped  atomic.Bool
+	found    atomic.Int64
+
+	started time.Time
+	helped  bool
+	helpers sync.WaitGroup
+
+	mu         sync.Mutex
+	parts      []Part // not yet planned
+	part       *Part
+	candidates []scan.Candidate // of part
+	taken      int
+	stats      query.Stats
+	err        error
+}
+
+// worker is one goroutine's memory.
+type worker struct {
+	scan.Work
+	run        []scan.Candidate
+	list, head scan.List
+}
+
+var (
+	searches = sync.Pool{New: func() any { return new(search) }}
+	workers  = sync.Pool{New: func() any { return new(worker) }}
+)
+
+func newSearch(ctx context.Context, parts []Part, filter *scan.Filter) *search {
+	s := searches.Get().(*search)
+	*s = search{ctx: ctx, filter: *filter, parts: parts, candidates: s.candidates[:0], started: time.Now()}
+	return s
+}
+
+// finish returns the first failure, and adds the work done to stats, which may be nil.
+// No helper may be running.
+func (s *search) finish(stats *query.Stats) error {
+	err := s.err
+	if stats != nil {
+		stats.Add(&s.stats)
+	}
+	*s = search{candidates: s.candidates}
+	searches.Put(s)
+	return err
+}
+
+func (s *search) newWorker() *worker {
+	w := workers.Get().(*worker)
+	w.Stats, w.list.CountOnly = query.Stats{}, s.counting
+	return w
+}
+
+// retire ends a worker, and with an error the whole search.
+func (s *search) retire(w *worker, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stats.Add(&w.Stats)
+	if err != nil && s.err == nil {
+		s.err = err
+		s.stopped.Store(true)
+	}
+	workers.Put(w)
+}
+
+// next selects the rows of another run into w.list, and returns their part, or nil at the end.
+func (s *search) next(w *worker) (*Part, error) {
+	part, err := s.take(w)
+	if part == nil || err != nil {
+		return nil, err
+	}
+	w.list.Reset()
+	return part, part.Source.Select(&w.Work, &s.filter, part.Marks, w.run, &w.list)
+}
+
+func (s *search) take(w *worker) (_ *Part, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		if err = s.ctx.Err(); err != nil || s.stopped.Load() {
+			return nil, err
+		}
+		if s.taken < len(s.candidates) {
+			break
+		}
+		if !s.nextPart() {
+			return nil, nil
+		}
+		s.taken = 0
+		if s.candidates, err = s.part.Source.Plan(&w.Work, &s.filter, s.candidates[:0]); err != nil {
+			s.candidates = s.candidates[:0]
+			return nil, err
+		}
+	}
+	rest, n := s.candidates[s.taken:], mostRunCandidates
+	if rest[0].Row == scan.WholeBlock && s.part.Source.Cached(rest[0]) {
+		n = min(n, max(leastRunCandidates, len(rest)/4))
+	}
+	w.run = append(w.run[:0], rest[:min(n, len(rest))]...)
+	s.taken += len(w.run)
+	return s.part, nil
+}
+
+// nextPart moves on to a part that needs searching.
+func (s *search) nextPart() bool {
+	for len(s.parts) > 0 {
+		s.part, s.parts = &s.parts[0], s.parts[1:]
+		switch relation := s.filter.Relate(s.part.Source.Summary()); {
+		case relation == geom.Outside || s.part.Live() == 0:
+		case relation == geom.Inside && s.counting && s.filter.ID == "":
+			s.found.Add(int64(s.part.Live()))
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+// wantsHelp reports, once, that the search has proved long. Only the first goroutine may ask.
+func (s *search) wantsHelp() bool {
+	if s.helped || time.Since(s.started) < helpAfter {
+		return false
+	}
+	s.helped = true
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return runtime.GOMAXPROCS(0) > 1 && (s.taken < len(s.candidates) || len(s.parts) > 0)
+}
+
+func (s *search) startHelpers(help func()) {
+	for range runtime.GOMAXPROCS(0) - 1 {
+		s.helpers.Go(help)
+	}
+}

@@ -1,0 +1,84 @@
+//go:build !purego
+
+package pack
+
+import (
+	"math"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// maxVectorWidth is the widest value that a 32-bit lane holds at any bit offset.
+const maxVectorWidth = 25
+
+var vectors = cpu.X86.HasAVX2
+
+// layout says where eight packed values lie. They take width bytes: the first four are
+// loaded from the first of those, and the others from half of width on.
+type layout struct {
+	bytes  [32]byte  // for each lane, its four bytes among the 16 loaded
+	shifts [8]uint32 // for each lane, the bit at which its value starts
+}
+
+var layouts = func() (all [maxVectorWidth + 1]layout) {
+	for width := range all {
+		for lane := range 8 {
+			bit := lane*width - lane/4*(width/2)*8
+			all[width].shifts[lane] = uint32(bit & 7)
+			for i := range 4 {
+				all[width].bytes[4*lane+i] = byte(bit>>3 + i)
+			}
+		}
+	}
+	return all
+}()
+
+func unpack(dst []int64, p packed, first int) {
+	if len(dst) >= 16 && vectors && p.width <= maxVectorWidth && p.step <= math.MaxUint32 {
+		head := -first & 7
+		groups := (len(dst) - head) >> 3
+		unpackPortable(dst[:head], p, first)
+		data := unsafe.Add(p.data, uint(first+head)>>3*p.width)
+		unpackAVX2(&dst[head], groups, data, &layouts[p.width], p.width, p.base, p.step)
+		dst, first = dst[head+8*groups:], first+head+8*groups
+	}
+	unpackPortable(dst, p, first)
+}
+
+func unscale(values []float64, power float64) {
+	if len(values) >= 8 && vectors {
+		unscaleAVX2(&values[0], len(values)>>2, power)
+		values = values[len(values)&^3:]
+	}
+	unscalePortable(values, power)
+}
+
+func keep(m *Mask, p packed, rows int, least, span uint64) {
+	if !vectors || p.width > maxVectorWidth {
+		keepPortable(m, p, least, span)
+		return
+	}
+	for i, word := range m[:(rows+63)>>6] {
+		if word != 0 {
+			data := unsafe.Add(p.data, uint(i)*8*p.width)
+			groups := min(8, (rows-i<<6+7)>>3)
+			m[i] = word & matchAVX2(groups, data, &layouts[p.width], p.width, uint32(least), uint32(span))
+		}
+	}
+}
+
+// unpackAVX2 decodes one or more groups of eight values.
+//
+//go:noescape
+func unpackAVX2(dst *int64, groups int, data unsafe.Pointer, l *layout, width uint, base, step uint64)
+
+// matchAVX2 returns a bit for each value, of one to eight groups, that is from least to least+span.
+//
+//go:noescape
+func matchAVX2(groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32) uint64
+
+// unscaleAVX2 turns one or more groups of four integers, each within ±2⁵¹, into decimals.
+//
+//go:noescape
+func unscaleAVX2(values *float64, groups int, power float64)

@@ -1,0 +1,80 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/table"
+)
+
+// ColumnID is the number by which storage knows a column. A table never reuses one.
+type ColumnID uint32
+
+// The key columns, which are also the first four of a [Batch].
+const (
+	Time ColumnID = iota
+	Lon
+	Lat
+	ID
+	FirstAttr
+)
+
+// Column is a stored column.
+type Column struct {
+	ID   ColumnID
+	Type table.Type
+}
+
+// KeyColumns returns the four keys.
+func KeyColumns() []Column {
+	return []Column{{Time, table.Timestamp}, {Lon, table.Float}, {Lat, table.Float}, {ID, table.Text}}
+}
+
+// Batch is a normalized batch whose columns have their numbers.
+type Batch struct {
+	table.Batch
+	IDs []ColumnID
+}
+
+// NewBatch returns an empty batch of these columns.
+func NewBatch(columns []Column) *Batch {
+	b := &Batch{}
+	for _, c := range columns {
+		b.Columns, b.IDs = append(b.Columns, table.Column{Type: c.Type}), append(b.IDs, c.ID)
+	}
+	return b
+}
+
+// Times returns the rows' times.
+func (b *Batch) Times() []int64 { return b.Columns[Time].Ints }
+
+// Point returns a row's position.
+func (b *Batch) Point(row int) geom.Point {
+	return geom.Point{Lon: b.Columns[Lon].Floats[row], Lat: b.Columns[Lat].Floats[row]}
+}
+
+// RowID returns a row's id, which is empty if it has none.
+func (b *Batch) RowID(row int) string { return b.Columns[ID].Texts[row] }
+
+// Pick returns a copy of the listed rows.
+func (b *Batch) Pick(rows []uint32) *Batch {
+	out := &Batch{IDs: b.IDs}
+	out.Columns = make([]table.Column, len(b.Columns))
+	for i := range b.Columns {
+		out.Columns[i].Type = b.Columns[i].Type
+		out.Columns[i].AppendRows(&b.Columns[i], rows)
+	}
+	return out
+}
+
+// Summary describes the rows.
+func (b *Batch) Summary() Summary {
+	if b.Len() == 0 {
+		return Summary{}
+	}
+	lons, lats := b.Columns[Lon].Floats, b.Columns[Lat].Floats
+	return Summary{
+		Rows: b.Len(), Size: b.Size(), First: slices.Min(b.Times()), Last: slices.Max(b.Times()),
+		Bounds: geom.Rect{West: slices.Min(lons), South: slices.Min(lats), East: slices.Max(lons), North: slices.Max(lats)},
+	}
+}

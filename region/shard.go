@@ -1,0 +1,147 @@
+package region
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/internal/segment"
+)
+
+// Shard holds the rows of one table. It is safe for concurrent use, and readers take no lock.
+type Shard struct {
+	node *Node
+	id   uint64
+
+	current  atomic.Pointer[Version]
+	gone     atomic.Pointer[error] // why current is nil
+	memory   atomic.Int64
+	nextFile atomic.Uint64
+	stalled  atomic.Bool
+	// dropped lists columns whose values a rewrite leaves out.
+	dropped atomic.Pointer[[]scan.ColumnID]
+
+	queue writeQueue
+
+	mu sync.Mutex
+	machine
+	checkpointed uint64
+	failure      error // why no write is taken
+	upkeep
+}
+
+// ID returns the shard's number.
+func (s *Shard) ID() uint64 { return s.id }
+
+// Label returns the bytes that were last stored with the shard.
+func (s *Shard) Label() ([]byte, error) { return s.node.log.get(logKey(keyLabel, s.id)) }
+
+// SetLabel stores bytes with the shard, such as its table's schema.
+func (s *Shard) SetLabel(label []byte) error {
+	return s.whileOpen(func() error {
+		c := s.node.log.begin()
+		c.set(logKey(keyLabel, s.id), label)
+		return s.node.log.commit(c)
+	})
+}
+
+// SetDropped names all columns that will never be read again, so that merges can free their space.
+func (s *Shard) SetDropped(columns []scan.ColumnID) { s.dropped.Store(&columns) }
+
+// LastSeq returns the highest sequence number taken from a writer.
+func (s *Shard) LastSeq(writer string) (seq uint64, err error) {
+	err = s.whileOpen(func() error {
+		seq = s.writers[writer].Seq
+		return nil
+	})
+	return seq, err
+}
+
+func (s *Shard) whileOpen(do func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure != nil {
+		return s.failure
+	}
+	return do()
+}
+
+// Check verifies every segment, and returns an error for each that is damaged.
+func (s *Shard) Check(ctx context.Context) error {
+	v, err := s.Pin()
+	if err != nil {
+		return err
+	}
+	defer v.Release()
+	var problems []error
+	for _, f := range v.files.files {
+		if problems = append(problems, f.Check(ctx)); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// Files returns the number of a version's segments, and their size on the disk.
+func (v *Version) Files() (count int, bytes int64) {
+	for _, f := range v.files.files {
+		bytes += f.FileSize
+	}
+	return len(v.files.files), bytes
+}
+
+func (s *Shard) newFile(number uint64, meta segment.Meta) *file {
+	path := s.node.segmentPath(s.id, number)
+	return &file{Reader: segment.NewReader(&s.node.disk, path, meta), node: s.node, number: number, path: path}
+}
+
+// Drop removes the shard and its rows. Queries that have begun run to their end.
+func (s *Shard) Drop() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.node.closed.Load() {
+		return errClosed
+	}
+	c := s.node.log.begin()
+	c.remove(logKey(keyLabel, s.id))
+	for _, kind := range []byte{keyEntry, keyMarks} {
+		c.clear(logKey(kind, s.id), logKey(kind, s.id+1))
+	}
+	tombstone := checkpoint{Version: checkpointVersion, Dropped: true}
+	if err := tombstone.addTo(c, s.id); err != nil {
+		return err
+	}
+	if err := s.node.log.commit(c); err != nil {
+		return err
+	}
+	for _, p := range s.segments {
+		p.file.obsolete.Store(true)
+	}
+	s.cancelMerge()
+	s.withdraw(fault.NotFound.Errorf("the table was dropped"))
+	s.segments, s.memstores = nil, nil
+	return nil
+}
+
+// close leaves the shard quick to open.
+func (s *Shard) close() error {
+	const fewRows = 4096 // replay in a few milliseconds, and would make a needlessly small segment
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancelMerge()
+	var err error
+	if s.failure == nil && (len(s.memstores) > 1 || s.active().memory.Rows() > fewRows || s.applied-s.flushed > fewRows) {
+		// The rows are safe in the log, so a full disk is no reason for closing to fail.
+		if err := s.flushAll(context.Background()); err != nil {
+			s.node.options.Logger.Warn("recent rows stay in the log", "shard", s.id, "error", err)
+		}
+	}
+	if s.failure == nil && s.checkpointed != s.applied {
+		err = s.commitCheckpoint(s.node.log.begin())
+	}
+	s.withdraw(errClosed)
+	return err
+}

@@ -1,0 +1,165 @@
+package region
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// upkeep is the state of a shard's flushes and merges. One of each can run at a time.
+type upkeep struct {
+	flush, merge job
+	// changed is closed and replaced whenever a job ends.
+	changed     chan struct{}
+	merging     context.Context
+	cancelMerge context.CancelFunc
+}
+
+type job struct {
+	running bool
+	// After a failure the job rests, until a caller who waits for it asks again.
+	err      error
+	failedAt time.Time
+}
+
+func (j *job) ready() bool {
+	return !j.running && (j.err == nil || time.Since(j.failedAt) > time.Second)
+}
+
+func (s *Shard) announce() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// await gives up the lock until a job ends.
+func (s *Shard) await(ctx context.Context) error {
+	changed := s.changed
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Shard) memstoreFull() bool {
+	limits, memory := &s.node.options, s.active().memory
+	return memory.Rows() >= limits.MemstoreRows || memory.Memory() >= limits.memstoreLimit() ||
+		s.applied-s.activeSince() >= uint64(limits.MemstoreRows)
+}
+
+// activeSince returns the last command before the active memstore's first.
+func (s *Shard) activeSince() uint64 {
+	if len(s.memstores) > 1 {
+		return s.memstores[0].upTo
+	}
+	return s.flushed
+}
+
+// schedule starts the jobs that are due, and says whether writers must wait for them.
+func (s *Shard) schedule() {
+	if s.failure != nil {
+		s.stalled.Store(false)
+		return
+	}
+	if len(s.memstores) == 1 && s.memstoreFull() {
+		s.startMemstore()
+	}
+	if len(s.memstores) > 1 && s.flush.ready() {
+		s.start(context.Background(), &s.flush, s.memstores[:1:1])
+	}
+	picked, small := pickMerge(s.segments, s.node.options.mergeLimit())
+	if picked != nil && s.merge.ready() && s.merging.Err() == nil {
+		s.start(s.merging, &s.merge, picked)
+	}
+	s.stalled.Store(s.memstoreFull() || small > mostSmallSegments && s.merge.running)
+}
+
+func (s *Shard) start(ctx context.Context, j *job, inputs []*part) {
+	r := newRewrite(inputs)
+	pinned, _ := s.Pin() // the shard is not withdrawn, since it has no failure
+	j.running = true
+	s.node.jobs.Go(func() {
+		var err error
+		if j == &s.merge {
+			err = s.node.inMergeTurn(ctx, func() error { return r.run(ctx, s) })
+		} else {
+			err = r.run(ctx, s)
+		}
+		pinned.Release()
+
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if err == nil {
+			err = s.install(r)
+		}
+		if err != nil && ctx.Err() == nil && s.gone.Load() == nil {
+			s.node.options.Logger.Error("rewriting rows into a segment failed", "shard", s.id, "error", err)
+		}
+		if r.unreadable != nil {
+			r.unreadable.damaged = true
+		}
+		*j = job{err: err, failedAt: time.Now()}
+		s.schedule()
+		s.announce()
+	})
+}
+
+// waitForRoom holds a writer back while flushes or merges lag.
+func (s *Shard) waitForRoom(ctx context.Context) error {
+	if !s.stalled.Load() {
+		return ctx.Err()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.schedule(); s.stalled.Load(); s.schedule() {
+		if s.memstoreFull() && !s.flush.running {
+			return s.flush.err
+		}
+		if err := s.await(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// startFlush begins to flush the memstore, however full it is, unless one is being flushed.
+func (s *Shard) startFlush() {
+	if s.failure == nil && len(s.memstores) == 1 && s.applied > s.flushed {
+		s.startMemstore()
+	}
+	s.schedule()
+}
+
+// flushAll returns once all rows written so far are in segments.
+func (s *Shard) flushAll(ctx context.Context) error {
+	s.flush.err = nil
+	for target := s.applied; s.flushed < target; {
+		if err := cmp.Or(s.failure, s.flush.err); err != nil {
+			return err
+		}
+		s.startFlush()
+		if err := s.await(ctx); err != nil {
+			return err
+		}
+	}
+	return s.failure
+}
+
+// Compact flushes the memstore, and returns once no merge is due.
+func (s *Shard) Compact(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.flushAll(ctx); err != nil {
+		return err
+	}
+	s.merge.err = nil
+	for s.schedule(); s.merge.running; {
+		if err := s.await(ctx); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(s.failure, s.merge.err)
+}
