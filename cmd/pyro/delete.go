@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/importer"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	var (
+		flags    selectionFlags
+		all, yes bool
+	)
+	cmd := &cobra.Command{
+		Use:     "delete TABLE",
+		Short:   "Remove the rows in an area and a period",
+		Long:    "Remove the rows that meet every part of a selection. To see them first, give the same flags to 'pyro query'.",
+		Example: "  pyro delete trips --to 2015-01-01\n  pyro delete trips --bbox 0,0,0,0",
+		Args:    takes("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, name := cmd.Context(), args[0]
+			if all && selects(cmd) {
+				return usagef("--all cannot be combined with a selection")
+			} else if !all && !selects(cmd) {
+				return usagef("select the rows to delete, with --bbox, --circle, --within, --from, --to or --id, or give --all")
+			}
+			if err := flags.parse(cmd, a.console); err != nil {
+				return err
+			}
+			return a.withStore(ctx, fail, func(store pyro.Store) error {
+				selection, _, err := flags.forTable(ctx, store, name)
+				if all {
+					selection.Shape = geom.World
+				}
+				if err == nil && all && !yes {
+					err = a.confirm(ctx, fmt.Sprintf("delete every row of %q", name))
+				}
+				if err != nil {
+					return err
+				}
+				rows, err := store.Delete(ctx, name, selection)
+				if err == nil {
+					a.say("Deleted %s from %q.", importer.Count(rows, "row"), name)
+				}
+				return err
+			})
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "delete every row, and keep the table")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row")
+	return cmd
+}

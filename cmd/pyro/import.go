@@ -1,0 +1,215 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/table"
+)
+
+// batchesInBudget leaves room for an import's two batches and the store's work on one.
+const batchesInBudget = 8
+
+// importFlags are the flags that are not simply a field of the job.
+type importFlags struct {
+	id, epoch            string
+	dayFirst, monthFirst bool
+	upsert, again        bool
+	maxRejects           int64
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var (
+		job   importer.Job
+		given importFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "import TABLE FILE...",
+		Short: "Load CSV files into a table",
+		Long: `Load CSV files, plain or gzipped, into a table, which is created if need be.
+The file "-" is standard input.
+
+Import finds the time, position and id columns and the types by itself, and says what it chose.
+Running it again completes an import that was cut short, and skips a finished one.`,
+		Example: "  pyro import trips yellow_tripdata_2015-*.csv --tz America/New_York\n  pyro import ships ais.csv.gz --dry-run",
+		Args:    takes("TABLE", "FILE..."),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			job.Table = args[0]
+			if err := given.apply(cmd, &job); err != nil {
+				return err
+			}
+			return a.runImport(cmd, &job, args[1:])
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&job.Time, "time", "", "the `column` with the time")
+	flags.StringVar(&job.Lon, "lon", "", "the `column` with the longitude")
+	flags.StringVar(&job.Lat, "lat", "", "the `column` with the latitude")
+	flags.StringVar(&given.id, "id", "", "the `column` that identifies the vehicle or sensor; '' for none")
+	flags.StringVar(&job.Zone, "tz", "", "the time `zone` of times without an offset, and of a new table")
+	flags.BoolVar(&given.dayFirst, "day-first", false, "read 01/02/2024 as 1 February")
+	flags.BoolVar(&given.monthFirst, "month-first", false, "read 01/02/2024 as 2 January")
+	flags.StringVar(&given.epoch, "epoch", "", "the `unit` of epoch times: s, ms, us or ns")
+	flags.BoolVar(&given.upsert, "upsert", false, "replace rows that have the same position, time and id")
+	flags.BoolVar(&given.again, "again", false, "add every row, even if the table has it already")
+	flags.BoolVar(&job.DryRun, "dry-run", false, "show what would be stored, and write nothing")
+	flags.StringVar(&job.Rejects, "rejects", "", "the `file` for rows that are set aside (default NAME.rejects.csv)")
+	flags.Int64Var(&given.maxRejects, "max-rejects", 0, "fail if more than `N` rows are bad (default: ten, or a tenth if that is more)")
+	cmd.MarkFlagsMutuallyExclusive("upsert", "again")
+	cmd.MarkFlagsMutuallyExclusive("day-first", "month-first")
+	return cmd
+}
+
+func (f *importFlags) apply(cmd *cobra.Command, job *importer.Job) (err error) {
+	if err := cmp.Or(refuseEmpty(cmd, "time", "lon", "lat", "tz", "epoch", "rejects"), checkNewTable(job.Table, job.Zone)); err != nil {
+		return err
+	}
+	if cmd.Flag("id").Changed {
+		job.ID = &f.id
+	}
+	if cmd.Flag("max-rejects").Changed {
+		if job.MaxRejects = &f.maxRejects; f.maxRejects < 0 {
+			return usagef("--max-rejects cannot be negative")
+		}
+	}
+	if f.epoch != "" {
+		if job.EpochUnit, err = formats.ParseEpochUnit(f.epoch); err != nil {
+			return usageError{err}
+		}
+	}
+	if f.dayFirst {
+		job.DayOrder = formats.DayFirst
+	} else if f.monthFirst {
+		job.DayOrder = formats.MonthFirst
+	}
+	if f.upsert {
+		job.Mode = importer.Upsert
+	} else if f.again {
+		job.Mode = importer.Again
+	}
+	return nil
+}
+
+func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) error {
+	memory, err := a.memoryBytes()
+	if err != nil {
+		return err
+	}
+	job.BatchBytes = int(min(memory/batchesInBudget, table.MaxBatchBytes))
+	var inputs []importer.Input
+	for i, path := range paths {
+		if path == "-" {
+			if slices.Index(paths, path) < i {
+				return usagef("standard input can be read only once")
+			}
+			inputs = append(inputs, importer.Input{Name: "stdin", Stream: a.in})
+		} else if _, err := os.Stat(path); err != nil { // a slip in the last name should not cost a long wait
+			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		} else {
+			inputs = append(inputs, importer.Input{Name: path})
+		}
+	}
+	var start time.Time
+	job.Progress = func(stage importer.Stage, done, total int64) { a.progress(string(stage), done, total) }
+	job.Planned = a.sayPlan
+	job.Finished = func(report *importer.Report) {
+		a.sayOutcome(job, report, time.Since(start))
+		start = time.Now()
+	}
+	load := func(store pyro.Store) error {
+		defer a.endProgress()
+		job.Store, start = store, time.Now()
+		return job.Run(cmd.Context(), inputs...)
+	}
+	if !job.DryRun {
+		return a.withStore(cmd.Context(), create, load)
+	}
+	err = a.withStore(cmd.Context(), fail, load)
+	if _, absent := errors.AsType[noStoreError](err); absent {
+		return load(nil)
+	}
+	return err
+}
+
+func (a *app) sayPlan(r *importer.Report) {
+	if r.Skipped {
+		return
+	}
+	a.say("%s: %s", r.Name, r.Format)
+	a.say("  time     %s (%s)", r.Time, cmp.Or(r.TimeFormat, "no value that reads as a time"))
+	a.say("  lon      %s\n  lat      %s\n  id       %s", r.Lon, r.Lat, cmp.Or(r.ID, "(none)"))
+	if len(r.Attrs) > 0 {
+		a.say("  columns  %s", listFields(r.Attrs))
+	}
+	if r.Resumed {
+		a.say("  Completing an import of this file that was cut short.")
+	}
+}
+
+// listFields wraps its lines to stand under each other in a plan.
+func listFields(fields []table.Field) string {
+	const lineLength, indent = 88, "\n           "
+	var list strings.Builder
+	used := 0
+	for i, field := range fields {
+		item := field.Name + ":" + field.Type.String()
+		if i > 0 && used+len(item) > lineLength {
+			list.WriteString("," + indent)
+			used = 0
+		} else if i > 0 {
+			list.WriteString(", ")
+		}
+		list.WriteString(item)
+		used += len(item) + len(", ")
+	}
+	return list.String()
+}
+
+func (a *app) sayOutcome(job *importer.Job, r *importer.Report, took time.Duration) {
+	if r.Skipped {
+		a.say("%s: skipped, because %q has this file already. --again adds its rows once more.", r.Name, job.Table)
+		return
+	}
+	if r.Rows > 0 {
+		a.say("  times    %s\n  bounds   %s", describePeriod(r.First, r.Last, r.Zone), describeBounds(r.Bounds))
+	}
+	for _, note := range r.Notes {
+		a.say("  Note: %s.", note)
+	}
+	if r.AtOrigin > 0 {
+		a.say("  Note: %s at 0,0, which often means no position, kept as given.", importer.Count(r.AtOrigin, "row"))
+	}
+	if r.Rejected() > 0 {
+		where := ""
+		if r.RejectsFile != "" {
+			where = " in " + r.RejectsFile
+		}
+		a.say("  Set aside %s%s: %d without a time or position, %d bad.", importer.Count(r.Rejected(), "row"), where, r.Lacking, r.Bad)
+		for _, reject := range r.Rejects {
+			a.say("    line %d: %s", reject.Line, reject.Reason)
+		}
+	}
+	if job.DryRun {
+		a.say("Dry run: the file has %s for %q. Nothing was written.", importer.Count(r.Rows, "row"), job.Table)
+		return
+	}
+	summary := fmt.Sprintf("Stored %s in %q in %v", importer.Count(r.Stored, "row"), job.Table, took.Round(time.Millisecond))
+	if r.Resumed {
+		summary += fmt.Sprintf(", after %s stored before", importer.Count(r.Rows-r.Stored, "row"))
+	}
+	if r.Replaced > 0 {
+		summary += fmt.Sprintf(", replacing %s with the same position, time and id", importer.Count(r.Replaced, "row"))
+	}
+	a.say("%s.", summary)
+}

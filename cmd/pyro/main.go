@@ -1,0 +1,20 @@
+// Pyro stores things that happened at a place and a time, and finds those in an area and a period.
+//
+// Run "pyro demo" to see it work, and "pyro help" for its commands.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // tables name their zones, and not every machine has the database
+)
+
+func main() {
+	// With SIGPIPE ignored, a reader that leaves is a write error, and the store still closes.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	os.Exit(run(ctx, newConsole(os.Stdin, os.Stdout, os.Stderr), os.Args[1:]))
+}

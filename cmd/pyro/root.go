@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// app is what all commands share.
+type app struct {
+	*console
+	dir, memory string
+}
+
+// usageError is a wrong call, as opposed to a failure of a right one.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// run runs one command line and returns the exit status.
+func run(ctx context.Context, c *console, args []string) int {
+	root, started := newRoot(c), false
+	root.SetArgs(args)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
+		started = true // whatever cobra refuses before this point is a wrong call
+		return nil
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	c.endProgress()
+	if _, wrongCall := errors.AsType[usageError](err); wrongCall || !started {
+		c.say("pyro: %s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		return exitUsage
+	}
+	if !errors.Is(err, syscall.EPIPE) { // as after "| head", which needs no remark
+		c.say("pyro: %s", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
+	}
+	return exitFailure
+}
+
+func newRoot(c *console) *cobra.Command {
+	a := &app{console: c}
+	root := &cobra.Command{
+		Use:           "pyro",
+		Short:         "Pyro stores what happened at a place and a time, and finds it by area and period.",
+		Example:       "  pyro demo\n  pyro import trips yellow_tripdata_2015-01.csv\n  pyro query trips --circle -73.9855,40.758,500m --from 2015-01-10 --count",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(c.out)
+	root.SetErr(c.messages)
+	root.PersistentFlags().StringVar(&a.dir, "dir", cmp.Or(os.Getenv("PYRO_DIR"), "./pyro-data"), "the data directory's `path`, or set PYRO_DIR")
+	root.PersistentFlags().StringVar(&a.memory, "memory", os.Getenv("PYRO_MEMORY"), "the memory budget, a `size` such as 512MiB, or set PYRO_MEMORY")
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.versionCommand())
+	return root
+}
+
+// takes checks a command's arguments against their names. A last name that ends in "..." may
+// repeat, and one in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+		}
+		if len(args) > len(names) && (len(names) == 0 || !strings.Contains(names[len(names)-1], "...")) {
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+// refuseEmpty refuses flags that were given without a value, as by an unset shell variable.
+// To ignore one would select more rows than were meant.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}

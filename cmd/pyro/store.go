@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/fault"
+)
+
+const (
+	lockPatience = 30 * time.Second
+	lockRetry    = 100 * time.Millisecond
+	leastMemory  = 8 << 20
+)
+
+// ifAbsent says what to do about a directory that holds no store.
+type ifAbsent uint8
+
+const (
+	create ifAbsent = iota
+	fail
+)
+
+// withStore is where every command gets its store. It closes the store after use.
+func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Store) error) error {
+	if a.dir == "" {
+		return usagef("--dir is empty")
+	}
+	memory, err := a.memoryBytes()
+	if err != nil {
+		return err
+	}
+	var options []pyro.Option
+	if memory > 0 {
+		options = append(options, pyro.WithMemory(memory))
+	}
+	if absent == fail {
+		options = append(options, pyro.MustExist())
+	}
+	store, err := a.awaitStore(ctx, func() (pyro.Store, error) { return pyro.Open(a.dir, options...) })
+	if errors.Is(err, fault.NotFound) {
+		return noStoreError{a.dir}
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(use(store), store.Close())
+}
+
+type noStoreError struct{ dir string }
+
+func (e noStoreError) Error() string {
+	return fmt.Sprintf("there is no Pyro data in %s: import a file, run 'pyro demo', or give --dir", e.dir)
+}
+
+// awaitStore tries to open a store until the program that holds it lets go.
+func (a *app) awaitStore(ctx context.Context, open func() (pyro.Store, error)) (pyro.Store, error) {
+	deadline := time.Now().Add(lockPatience)
+	for attempt := 0; ; attempt++ {
+		store, err := open()
+		switch {
+		case !errors.Is(err, fault.Locked):
+			return store, err
+		case time.Now().After(deadline):
+			return nil, fault.Locked.Errorf("another program still holds %s after %v", a.dir, lockPatience)
+		case attempt == 0:
+			a.say("Another program holds %s; waiting up to %v.", a.dir, lockPatience)
+		}
+		select {
+		case <-time.After(lockRetry):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// memoryBytes returns 0 if no budget is given.
+func (a *app) memoryBytes() (int64, error) {
+	if a.memory == "" {
+		return 0, nil
+	}
+	size, err := humanize.ParseBytes(a.memory)
+	if err != nil || size < leastMemory || size > math.MaxInt64 {
+		return 0, usagef("--memory or PYRO_MEMORY is %q: give a size of at least %s, such as 512MiB", a.memory, humanize.IBytes(leastMemory))
+	}
+	return int64(size), nil
+}

@@ -1,0 +1,245 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
+)
+
+func (a *app) tableCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "table",
+		Short: "List, show, create, alter and drop tables",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("give one of list, show, create, alter and drop")
+		},
+	}
+	cmd.AddCommand(a.listCommand(), a.showCommand(), a.createCommand(), a.alterCommand(), a.dropCommand())
+	return cmd
+}
+
+func zoneName(schema table.Schema) string { return cmp.Or(schema.Zone, "UTC") }
+
+func (a *app) listCommand() *cobra.Command {
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the tables",
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			format, err := output.format(a.console)
+			if err != nil {
+				return err
+			} else if format == formats.GeoJSON {
+				return usagef("a list of tables has no positions for GeoJSON")
+			}
+			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				tables, err := store.Tables(cmd.Context())
+				if err == nil {
+					_, err = output.writeRows(a.console, format, time.UTC, func(yield func(*table.Batch, error) bool) { yield(listTables(tables), nil) })
+				}
+				return err
+			})
+		},
+	}
+	output.addTo(cmd, "table, csv or ndjson")
+	return cmd
+}
+
+func listTables(tables []query.TableInfo) *table.Batch {
+	var names, zones []string
+	var rows, columns, bytes []int64
+	for _, t := range tables {
+		names, zones = append(names, t.Name), append(zones, zoneName(t.Schema))
+		rows, columns, bytes = append(rows, t.Rows), append(columns, int64(len(t.Fields()))), append(bytes, t.Bytes)
+	}
+	return &table.Batch{Columns: []table.Column{
+		{Name: "name", Type: table.Text, Texts: names},
+		{Name: "rows", Type: table.Int, Ints: rows},
+		{Name: "columns", Type: table.Int, Ints: columns},
+		{Name: "bytes", Type: table.Int, Ints: bytes},
+		{Name: "zone", Type: table.Text, Texts: zones},
+	}}
+}
+
+func (a *app) showCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show TABLE",
+		Short: "Describe a table and its columns",
+		Args:  takes("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				info, err := store.Table(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				zone, err := info.Location()
+				if err != nil {
+					return err
+				}
+				text := fmt.Sprintf("table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s in %s\n", info.Name, zoneName(info.Schema), info.Strict,
+					humanize.Comma(info.Rows), humanize.IBytes(uint64(info.Bytes)), importer.Count(int64(info.Segments), "segment"))
+				if info.Rows > 0 {
+					text += fmt.Sprintf("times    %s\nbounds   %s\n", describePeriod(info.First, info.Last, zone), describeBounds(info.Bounds))
+				}
+				text += "columns\n"
+				for _, field := range info.Fields() {
+					text += fmt.Sprintf("  %-10s %s\n", field.Type, field.Name)
+				}
+				_, err = fmt.Fprint(a.out, text)
+				return err
+			})
+		},
+	}
+}
+
+// checkNewTable refuses a name or zone that no table can have, before a directory is made for it.
+func checkNewTable(name, zone string) error {
+	_, err := table.Schema{Zone: zone}.Location()
+	if err = cmp.Or(table.CheckName("table", name), err); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func parseFields(specs []string) (fields []table.Field, err error) {
+	for _, spec := range specs {
+		name, typ, found := strings.CutLast(spec, ":")
+		if !found {
+			return nil, usagef("%q is not NAME:TYPE, like fare:float", spec)
+		}
+		field := table.Field{Name: strings.TrimSpace(name)}
+		if err := field.Type.UnmarshalText([]byte(strings.TrimSpace(typ))); err != nil {
+			return nil, usageError{err}
+		}
+		fields = append(fields, field)
+	}
+	return fields, nil
+}
+
+func (a *app) createCommand() *cobra.Command {
+	var schema table.Schema
+	cmd := &cobra.Command{
+		Use:   "create TABLE [NAME:TYPE...]",
+		Short: "Create an empty table",
+		Long: `Create an empty table. An import creates its table too, so this is needed only to fix types
+or to make the table strict. The types are int, float, text, bool, timestamp and json.
+Every table has the columns time, lon, lat and id.`,
+		Example: "  pyro table create trips fare:float zip:text --tz America/New_York --strict",
+		Args:    takes("TABLE", "[NAME:TYPE...]"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			schema.Name = args[0]
+			schema.Attrs, err = parseFields(args[1:])
+			if err = cmp.Or(err, checkNewTable(schema.Name, schema.Zone)); err != nil {
+				return err
+			}
+			return a.withStore(cmd.Context(), create, func(store pyro.Store) error {
+				if err := store.CreateTable(cmd.Context(), schema); err != nil {
+					return err
+				}
+				a.say("Created table %q.", schema.Name)
+				return nil
+			})
+		},
+	}
+	cmd.Flags().StringVar(&schema.Zone, "tz", "", "the time `zone` in which times are read and printed (default UTC)")
+	cmd.Flags().BoolVar(&schema.Strict, "strict", false, "refuse rows with a column that the table lacks")
+	return cmd
+}
+
+type alterFlags struct {
+	add, drop, rename []string
+	zone              string
+	strict            bool
+}
+
+func (f *alterFlags) parse(cmd *cobra.Command, name string) (change query.Alteration, err error) {
+	change.Drop, change.Rename = f.drop, map[string]string{}
+	for _, spec := range f.rename {
+		from, to, found := strings.Cut(spec, "=")
+		if !found {
+			return change, usagef("--rename %q is not OLD=NEW", spec)
+		}
+		change.Rename[from] = to
+	}
+	if cmd.Flag("tz").Changed {
+		change.Zone = &f.zone
+	}
+	if cmd.Flag("strict").Changed {
+		change.Strict = &f.strict
+	}
+	change.Add, err = parseFields(f.add)
+	return change, cmp.Or(err, refuseEmpty(cmd, "tz"), checkNewTable(name, f.zone))
+}
+
+func (a *app) alterCommand() *cobra.Command {
+	var f alterFlags
+	cmd := &cobra.Command{
+		Use:     "alter TABLE",
+		Short:   "Change a table's columns, time zone or strictness",
+		Example: "  pyro table alter trips --rename fare_amount=fare --drop extra --add note:text",
+		Args:    takes("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			change, err := f.parse(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				if err := store.AlterTable(cmd.Context(), args[0], change); err != nil {
+					return err
+				}
+				a.say("Altered table %q.", args[0])
+				return nil
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.add, "add", nil, "add a column, `NAME:TYPE`")
+	flags.StringSliceVar(&f.drop, "drop", nil, "remove a `column` and its values")
+	flags.StringSliceVar(&f.rename, "rename", nil, "rename a column, `OLD=NEW`")
+	flags.StringVar(&f.zone, "tz", "", "set the time `zone`; stored times stay the same instants")
+	flags.BoolVar(&f.strict, "strict", false, "refuse rows with an unknown column; --strict=false allows them again")
+	cmd.MarkFlagsOneRequired("add", "drop", "rename", "tz", "strict")
+	return cmd
+}
+
+func (a *app) dropCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "drop TABLE",
+		Short: "Remove a table and its rows",
+		Args:  takes("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			return a.withStore(ctx, fail, func(store pyro.Store) error {
+				if !yes { // a table too damaged to describe can still be dropped with --yes
+					info, err := store.Table(ctx, args[0])
+					if err != nil {
+						return err
+					}
+					if err := a.confirm(ctx, fmt.Sprintf("drop table %q and its %s", info.Name, importer.Count(info.Rows, "row"))); err != nil {
+						return err
+					}
+				}
+				if err := store.DropTable(ctx, args[0]); err != nil {
+					return err
+				}
+				a.say("Dropped table %q.", args[0])
+				return nil
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
