@@ -180,7 +180,8 @@ func (c *converter) checkLengths(record int) error {
 }
 
 func (c *converter) cellError(column int, cell []byte, problem error) error {
-	return fmt.Errorf("column %q: %.60q %w", c.plan.sourceName(column), cell, problem)
+	// Escapes show up a look-alike, such as the typographic minus.
+	return fmt.Errorf("column %q: %+.60q %w", c.plan.sourceName(column), cell, problem)
 }
 
 func (c *converter) reject(row formats.Row, reason error) {

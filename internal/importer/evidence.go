@@ -74,9 +74,6 @@ type columnEvidence struct {
 func (e *evidence) add(other *evidence) {
 	e.keyTimes, e.attrTimes = e.keyTimes|other.keyTimes, e.attrTimes|other.attrTimes
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
-	if e.columns == nil {
-		e.columns = make([]columnEvidence, len(other.columns))
-	}
 	for i, more := range other.columns {
 		c := &e.columns[i]
 		if c.texts == 0 {

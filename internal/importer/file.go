@@ -116,7 +116,7 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 // settle repeats a pass until the notation that it assumed is the one that it found.
 func (f *file) settle(pass func() error) error {
 	for attempt := 1; ; attempt++ {
-		f.evidence, f.sample, f.surveyed = evidence{}, sample{}, Tally{}
+		f.evidence, f.sample, f.surveyed = evidence{columns: make([]columnEvidence, len(f.plan.columns))}, sample{}, Tally{}
 		if err := pass(); err != nil {
 			return err
 		}
