@@ -51,7 +51,7 @@ func openLog(fs vfs.FS, path string, lock *pebble.Lock, options *Options, fresh 
 	l := &log{path: path}
 	defer l.catch(&err)
 	l.db, err = pebble.Open(path, &pebble.Options{
-		FS: fs, Lock: lock, Logger: pebbleLogger{options.Logger}, ErrorIfNotExists: !fresh,
+		FS: orderedFS{fs}, Lock: lock, Logger: pebbleLogger{options.Logger}, ErrorIfNotExists: !fresh,
 		// From this format on, damage in the middle of Pebble's own log is an error and not its end.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		MemTableSize:       uint64(options.logMemtable()),
