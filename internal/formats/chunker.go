@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	chunkBytes = 256 << 10 // a chunk and its cells stay in a core's own cache
-	padding    = 8         // lets the splitter load a whole word at any byte
+	chunkBytes = 128 << 10 // a chunk, its cells and its rows stay in a core's own cache
+	padding    = window    // lets the splitter search a whole window at any byte
 )
 
 // chunker cuts text into chunks that end where records do.

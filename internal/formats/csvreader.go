@@ -96,7 +96,9 @@ func findHeader(head *Records, newline byte, isHeader func([]string) bool) heade
 
 func readHeader(head *Records, pos int, d dialect) header {
 	head.cells = head.cells[:0]
-	h := header{dialect: d, start: pos, end: d.splitRecord(head, pos, table.MaxColumns+1).next}
+	split := d.splitterAt(head, pos)
+	split.next(table.MaxColumns + 1)
+	h := header{dialect: d, start: pos, end: split.pos}
 	allQuoted := true
 	for i := range head.cells {
 		name, quoting := head.Cell(0, i)
@@ -114,9 +116,8 @@ func readHeader(head *Records, pos int, d dialect) header {
 // usualWidth returns the commonest number of fields in the first rows.
 func (r *csvReader) usualWidth(head *Records) int {
 	usual, counts := len(r.names), map[int]int{}
-	for row, pos := 0, r.end; row < widthSampleRows && pos < head.size; row++ {
-		found := r.splitRecord(head, pos, 0)
-		if pos = found.next; found.filled > 0 {
+	for row, split := 0, r.splitterAt(head, r.end); row < widthSampleRows && split.pos < head.size; row++ {
+		if found := split.next(0); found.filled > 0 {
 			if counts[found.fields]++; counts[found.fields] > counts[usual] {
 				usual = found.fields
 			}
@@ -146,10 +147,12 @@ func (r *csvReader) Split(records *Records) error {
 	}
 	width := len(r.names)
 	records.width = width
-	for pos, line := 0, records.line; pos < records.size; {
-		found := r.splitRecord(records, pos, width)
-		row := Row{Line: line, start: uint32(pos), end: uint32(found.next - 1)}
-		pos, line = found.next, line+1+found.breaks
+	split := r.splitterAt(records, 0)
+	for line := records.line; split.pos < records.size; {
+		start := split.pos
+		found := split.next(width)
+		row := Row{Line: line, start: uint32(start), end: uint32(split.pos - 1)}
+		line += 1 + found.breaks
 		if found.filled > 0 && (found.fields == width || found.fields == r.paddedWidth && found.fields > width && found.filled <= width) {
 			records.Rows = append(records.Rows, row)
 			continue

@@ -1,10 +1,6 @@
 package formats
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
-)
+import "bytes"
 
 // dialect is the syntax of one CSV file. It follows RFC 4180, except that spaces around
 // a field do not count, and a quote is an ordinary character unless it encloses the field.
@@ -84,85 +80,4 @@ func (d dialect) wholeRecords(data []byte) (size, quote int, state quoteState) {
 			return size, quote, state
 		}
 	}
-}
-
-// record is what the splitter found of one record.
-type record struct {
-	next   int   // where the following record starts
-	fields int   // how many it has
-	filled int   // how many it has without empty ones at the end
-	breaks int64 // line ends within its fields
-}
-
-// splitRecord appends at most limit cells of the record that starts at pos.
-func (d dialect) splitRecord(r *Records, pos, limit int) (found record) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	separators, newlines := ones*uint64(d.separator), ones*uint64(d.newline)
-	data, cells := r.data, r.cells
-	for {
-		var c cell
-		quoted := false
-		if data[pos] <= '\'' { // blanks and both quotes sort below digits and letters
-			for d.isBlank(data[pos]) {
-				pos++
-			}
-			if data[pos] == '"' {
-				if partner, end, state := d.closeQuote(data[:r.size], pos); state == closed {
-					found.breaks += d.lines(data[pos:partner])
-					c, pos, quoted = r.unquote(pos+1, partner, d.quoting), end, true
-				}
-			}
-		}
-		if !quoted {
-			start := pos
-			for ; ; pos += 8 { // eight bytes at a time: the lowest zero byte of a or b ends the field
-				word := binary.LittleEndian.Uint64(data[pos:])
-				a, b := word^separators, word^newlines
-				if hits := ((a-ones)&^a | (b-ones)&^b) & highs; hits != 0 {
-					pos += bits.TrailingZeros64(hits) / 8
-					break
-				}
-			}
-			end := pos
-			for end > start && d.isBlank(data[end-1]) {
-				end--
-			}
-			c = cell{start: uint32(start), end: uint32(end)}
-			if data[start] == formulaGuard {
-				c = r.unguard(c)
-			}
-		}
-		if found.fields++; found.fields <= limit {
-			cells = append(cells, c)
-		}
-		if c.end > c.start {
-			found.filled = found.fields
-		}
-		if pos++; data[pos-1] == d.newline {
-			r.cells, found.next = cells, pos
-			return found
-		}
-	}
-}
-
-// unquote returns the cell between two quotes. One with doubled quotes is copied,
-// so that the raw record stays as it was.
-func (r *Records) unquote(start, end int, quoting Quoting) cell {
-	if rest := r.data[start:end]; bytes.IndexByte(rest, '"') >= 0 {
-		start = len(r.data)
-		for i := 0; i < len(rest); i++ {
-			if r.data = append(r.data, rest[i]); rest[i] == '"' {
-				i++
-			}
-		}
-		end = len(r.data)
-	}
-	return r.unguard(cell{uint32(start), uint32(end), quoting})
-}
-
-func (r *Records) unguard(c cell) cell {
-	if text := r.data[c.start:c.end]; len(text) > 0 && text[0] == formulaGuard && needsGuard(text[1:]) {
-		c.start, c.quoting = c.start+1, Literal
-	}
-	return c
 }

@@ -86,6 +86,11 @@ func (d decimal) isWhole() bool { return d.digits > 0 && d.flags&(hasMark|hasExp
 
 // ParseInt reads a whole number.
 func ParseInt(text []byte) (value int64, ok bool) {
+	if isShort(text) {
+		if word := loadShort(text); word.others() == 0 {
+			return word.value(), true
+		}
+	}
 	d := scanDecimal(text, '.')
 	switch {
 	case !d.isWhole():
@@ -102,12 +107,38 @@ func ParseInt(text []byte) (value int64, ok bool) {
 // ParseFloat reads a number whose decimal mark is mark, rounding as strconv does.
 // It refuses a whole number that a float would change, and any number too large for one.
 func ParseFloat(text []byte, mark byte) (value float64, ok bool) {
+	if len(text) == 0 {
+		return 0, false
+	}
+	// A coordinate has too many characters for a word, but its fraction has not.
+	digits, sign, whole := text, 1.0, int64(0)
+	if text[0] == '-' {
+		digits, sign = text[1:], -1
+	}
+	for len(digits) > 8 && len(text) <= maxExactDigits && isDigit(digits[0]) {
+		digits, whole = digits[1:], whole*10+int64(digits[0]-'0')
+	}
+	if isShort(digits) {
+		word := loadShort(digits)
+		if others := word.others(); word.hasOnly(others, mark) {
+			if others != 0 {
+				whole *= 1e7
+			} else {
+				whole *= 1e8
+			}
+			// Both operands are exact, so the one rounding of the division is the right one.
+			return float64(whole+word.without(others).value()) / (sign * powersOfTen[digitsAfter(others)]), len(digits) > 1 || others == 0
+		}
+	}
+	return parseAnyFloat(text, mark)
+}
+
+func parseAnyFloat(text []byte, mark byte) (value float64, ok bool) {
 	d := scanDecimal(text, mark)
 	switch {
 	case d.digits == 0:
 		return parseInfinity(text)
 	case d.digits <= maxDigits && d.mantissa < 1<<53 && uint(-d.exponent) < uint(len(powersOfTen)):
-		// Both operands are exact, so the one rounding of the division is the right one.
 		if value = float64(d.mantissa) / powersOfTen[-d.exponent]; d.flags&negative != 0 {
 			value = -value
 		}
@@ -144,6 +175,20 @@ func parseInfinity(text []byte) (value float64, ok bool) {
 
 // FormOfNumber says which of [ParseInt] and [ParseFloat] would read text, mostly without their work.
 func FormOfNumber(text []byte, mark byte) NumberForm {
+	if isShort(text) {
+		word := loadShort(text)
+		if others := word.others(); word.hasOnly(others, mark) && startsPlainly(text) {
+			form := Integer
+			if others != 0 {
+				form = Fraction
+			}
+			return form
+		}
+	}
+	return formOfAnyNumber(text, mark)
+}
+
+func formOfAnyNumber(text []byte, mark byte) NumberForm {
 	d := scanDecimal(text, mark)
 	form := Fraction
 	switch {
@@ -162,7 +207,7 @@ func FormOfNumber(text []byte, mark byte) NumberForm {
 			return NotNumber
 		}
 	}
-	if text[0] == '+' && form != Fraction || len(text) > 1 && text[0] == '0' && isDigit(text[1]) {
+	if text[0] == '+' && form != Fraction || text[0] == '0' && d.digits+d.exponent > 1 && isDigit(text[1]) {
 		form |= Padded
 	}
 	return form

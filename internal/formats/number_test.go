@@ -16,10 +16,13 @@ var (
 	decimalSyntax = regexp.MustCompile(`(?i)^[-+]?((\d+\.?\d*|\.\d+)(e(\d{1,5}|[-+]\d{1,4}))?|inf|infinity)$`)
 )
 
+// asCell returns text as a chunk holds it, with other digits behind it.
+func asCell(text string) []byte { return []byte(text + "12.45678")[:len(text)] }
+
 func checkNumber(t *testing.T, text string) {
 	t.Helper()
 	wantInt, intErr := strconv.ParseInt(text, 10, 64)
-	gotInt, isInt := ParseInt([]byte(text))
+	gotInt, isInt := ParseInt(asCell(text))
 	if isInt != (intErr == nil) || isInt && gotInt != wantInt {
 		t.Errorf("ParseInt(%q) = %d, %t", text, gotInt, isInt)
 	}
@@ -36,10 +39,10 @@ func checkNumber(t *testing.T, text string) {
 	}
 	withComma := strings.NewReplacer(".", ",", ",", ".").Replace(text)
 	for mark, written := range map[byte]string{'.': text, ',': withComma} {
-		if got, ok := ParseFloat([]byte(written), mark); ok != isFloat || ok && math.Float64bits(got) != math.Float64bits(want) {
+		if got, ok := ParseFloat(asCell(written), mark); ok != isFloat || ok && math.Float64bits(got) != math.Float64bits(want) {
 			t.Errorf("ParseFloat(%q, %q) = %v, %t; want %v, %t", written, mark, got, ok, want, isFloat)
 		}
-		if form := FormOfNumber([]byte(written), mark); form&^Padded != wantForm {
+		if form := FormOfNumber(asCell(written), mark); form&^Padded != wantForm {
 			t.Errorf("FormOfNumber(%q, %q) = %d, want %d", written, mark, form, wantForm)
 		}
 	}

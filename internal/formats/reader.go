@@ -92,15 +92,24 @@ type Malformed struct {
 	Reason error
 }
 
-type cell struct {
-	start, end uint32
-	quoting    Quoting
+// cell packs a start, an end and a Quoting into a word, as the passes over cells are bound by memory.
+type cell uint64
+
+const (
+	cellPlaceBits = 30
+	cellPlaceMask = 1<<cellPlaceBits - 1
+)
+
+func newCell(start, end int, quoting Quoting) cell {
+	return cell(start) | cell(end)<<cellPlaceBits | cell(quoting)<<(2*cellPlaceBits)
 }
+
+func (c cell) isEmpty() bool { return (c^c>>cellPlaceBits)&cellPlaceMask == 0 }
 
 // Cell returns the content of a cell, without quotes and the spaces around them.
 func (r *Records) Cell(row, column int) ([]byte, Quoting) {
-	c := &r.cells[row*r.width+column]
-	return r.data[c.start:c.end], c.quoting
+	c := r.cells[row*r.width+column]
+	return r.data[c&cellPlaceMask : c>>cellPlaceBits&cellPlaceMask], Quoting(c >> (2 * cellPlaceBits))
 }
 
 // Raw returns a record as the file has it.

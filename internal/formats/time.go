@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"encoding/binary"
 	"errors"
 	"time"
 
@@ -69,6 +70,43 @@ func (p *TimeParser) Parse(text []byte) (micros int64, form TimeForm, err error)
 
 // ParseDate is Parse without epoch times.
 func (p *TimeParser) ParseDate(text []byte) (micros int64, form TimeForm, err error) {
+	if wall, ok := plainISO(text); ok {
+		switch string(text[len(isoLayout):]) {
+		case "":
+			return inRange(p.zone.instant(wall)*microsPerSecond, YearFirst|HasClock|Local)
+		case "Z", " UTC":
+			return inRange(wall*microsPerSecond, YearFirst|HasClock)
+		}
+	}
+	return p.parseAnyDate(text)
+}
+
+const isoLayout = "2024-02-13T08:00:00"
+
+// plainISO reads the wall clock of a text that starts like isoLayout, two words at a time.
+// It leaves all that is unusual or wrong to the general parser.
+func plainISO(text []byte) (seconds int64, ok bool) {
+	if len(text) < len(isoLayout) || text[10] != 'T' && text[10] != ' ' {
+		return 0, false
+	}
+	// These leave each digit as its value and each right separator as zero.
+	const dateZeros, dateSeparators = 0x2d30302d30303030, 0xff0000ff00000000   // 0000-00-
+	const clockZeros, clockSeparators = 0x30303a30303a3030, 0x0000ff0000ff0000 // 00:00:00
+	date := short(binary.LittleEndian.Uint64(text)) ^ dateZeros
+	clock := short(binary.LittleEndian.Uint64(text[11:])) ^ clockZeros
+	if date.others()|clock.others()|date&dateSeparators|clock&clockSeparators != 0 {
+		return 0, false
+	}
+	date, clock = date*10+date>>8, clock*10+clock>>8 // each byte now holds a pair of digits
+	year, month, day := int(byte(date))*100+int(byte(date>>16)), int(byte(date>>40)), twoDigits(text, 8)
+	hour, minute, second := int64(byte(clock)), int64(byte(clock>>24)), int64(byte(clock>>48))
+	if !isDay(year, month, day) || hour > 23 || minute > 59 || second > 59 {
+		return 0, false
+	}
+	return daysSince1970(year, month, day)*secondsPerDay + hour*3600 + minute*60 + second, true
+}
+
+func (p *TimeParser) parseAnyDate(text []byte) (micros int64, form TimeForm, err error) {
 	s := timeScanner{text: text}
 	year, month, day, form := s.date()
 	if form == 0 {
@@ -96,7 +134,7 @@ func (p *TimeParser) ParseDate(text []byte) (micros int64, form TimeForm, err er
 			day, month = month, day
 		}
 	}
-	if month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(month, year) {
+	if !isDay(year, month, day) {
 		return 0, form, errNoSuchDay
 	}
 	seconds := daysSince1970(year, month, day)*secondsPerDay + clock/microsPerSecond
@@ -113,8 +151,11 @@ func inRange(micros int64, form TimeForm) (int64, TimeForm, error) {
 	return micros, form, nil
 }
 
-func daysIn(month, year int) int {
-	return int(daysSince1970(year+month/12, month%12+1, 1) - daysSince1970(year, month, 1))
+var monthLengths = [...]int{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func isDay(year, month, day int) bool {
+	return uint(month) <= 12 && uint(day-1) < uint(monthLengths[month]) &&
+		(day != 29 || month != 2 || year%4 == 0 && (year%100 != 0 || year%400 == 0))
 }
 
 // daysSince1970 counts in years that start in March, which puts the leap day last.

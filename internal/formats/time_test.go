@@ -111,7 +111,7 @@ func TestTimesInZones(t *testing.T) {
 }
 
 func FuzzTime(f *testing.F) {
-	for _, seed := range []string{"2024-02-13T08:00:00.5+01:00", "2/13/2024 1:05 PM", "13 Feb 2024", "1714564800.25", "1e-9999"} {
+	for _, seed := range []string{"2024-02-29 23:59:59", "2023-02-29T00:00:00Z", "2024-02-13T08:00:00.5+01:00", "2/13/2024 1:05 PM", "13 Feb 2024", "1714564800.25", "1e-9999"} {
 		f.Add(seed)
 	}
 	parser := NewTimeParser(must(time.LoadLocation("America/New_York")))
@@ -119,6 +119,10 @@ func FuzzTime(f *testing.F) {
 		got, _, err := parser.Parse([]byte(text))
 		if err == nil && (got < table.MinTime || got > table.MaxTime) {
 			t.Errorf("%q reads as %d, which cannot be stored", text, got)
+		}
+		quick, quickForm, quickErr := parser.ParseDate([]byte(text))
+		if micros, form, err := parser.parseAnyDate([]byte(text)); micros != quick || form != quickForm || !errors.Is(err, quickErr) {
+			t.Errorf("%q: the short cut gives %d, %b, %v, and the general parser %d, %b, %v", text, quick, quickForm, quickErr, micros, form, err)
 		}
 		want, wantErr := time.Parse(time.RFC3339Nano, text)
 		if wantErr == nil && err == nil && got != want.UnixMicro() {

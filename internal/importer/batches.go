@@ -33,7 +33,7 @@ func (f *file) batches(ctx context.Context, afterLine int64) iter.Seq2[batch, er
 		defer func() {
 			cancel()
 			f.stop()
-			for range full { //nolint:revive // waits for the goroutine
+			for range full { // waits for the goroutine
 			}
 		}()
 		for batch := range full {

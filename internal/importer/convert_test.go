@@ -126,7 +126,7 @@ func TestAmbiguousTimes(t *testing.T) {
 
 func TestNamesGetSuffixes(t *testing.T) {
 	f := newFixture(t)
-	report := f.load(Job{Options: Options{Time: "at", ID: new("")}}, f.file(",at,Time,time_2,lon,lat,ID,\"a\nb\",A B,\n1,2024-02-13,2,3,4,5,6,7,8,\n"))
+	report := f.load(Job{Time: "at", ID: new("")}, f.file(",at,Time,time_2,lon,lat,ID,\"a\nb\",A B,\n1,2024-02-13,2,3,4,5,6,7,8,\n"))
 	var names []string
 	for _, attr := range must(f.store.Table(t.Context(), "t")).Attrs {
 		names = append(names, attr.Name)
@@ -171,7 +171,7 @@ func TestRejectThresholds(t *testing.T) {
 		{good: 100, bad: 1, limit: new(int64(0)), refusal: "--max-rejects 1"},
 		{lacking: 3, refusal: "no row is usable"},
 	} {
-		f, job := newFixture(t), Job{Options: Options{MaxRejects: c.limit, BatchBytes: 1}}
+		f, job := newFixture(t), Job{MaxRejects: c.limit, BatchBytes: 1}
 		input := f.file(numbered(0, c.good) + strings.Repeat("2024-02-13,200,1,1\n", c.bad) + strings.Repeat("2024-02-13,,,1\n", c.lacking))
 		if c.refusal != "" {
 			f.refuse(job, input, c.refusal)
@@ -218,7 +218,7 @@ func TestStreamWidensAsItGoes(t *testing.T) {
 func TestStreamStopsAtManyBadRows(t *testing.T) {
 	f := newFixture(t)
 	f.refuse(Job{}, stream(numbered(0, 5)+strings.Repeat("bad\n", 11)), "nothing was stored")
-	_, err := f.try(Job{Options: Options{BatchBytes: 1}}, stream(numbered(0, 30_000)+strings.Repeat("bad\n", 5000)))
+	_, err := f.try(Job{BatchBytes: 1}, stream(numbered(0, 30_000)+strings.Repeat("bad\n", 5000)))
 	if want := "stopped after storing " + Count(f.count(), "row"); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}

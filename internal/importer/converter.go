@@ -136,7 +136,7 @@ func (c *converter) readCoordinate(record, column int) (float64, error) {
 			return 0, c.cellError(column, cell, errNotNumber)
 		}
 	}
-	if value != math.Trunc(value) || bytes.IndexByte(cell, mark) >= 0 {
+	if len(cell) > len("-180") || bytes.IndexByte(cell, mark) >= 0 {
 		if mark == ',' {
 			c.evidence.commas++
 		} else {

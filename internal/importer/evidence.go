@@ -108,6 +108,9 @@ func ifOnlyOne(forms formats.TimeForm) formats.TimeForm {
 	return forms
 }
 
+// plainlyText is how many texts, without a number among them, leave nothing to learn of a column.
+const plainlyText = 16
+
 // classify notes the kinds of value that a column has in the live rows.
 func (c *converter) classify(source int) (e columnEvidence) {
 	for row, record := range c.live {
@@ -130,7 +133,9 @@ func (c *converter) classify(source int) (e columnEvidence) {
 		if e.seen |= text; e.texts == 0 {
 			e.firstText, e.firstTextLine = string(cell[:min(len(cell), 80)]), c.line(row)
 		}
-		e.texts++
+		if e.texts++; e.texts == plainlyText && e.numbers == 0 {
+			break
+		}
 	}
 	return e
 }

@@ -105,7 +105,7 @@ func TestRerunWithOtherSettingsStops(t *testing.T) {
 	for _, options := range others {
 		f.refuse(Job{Options: options}, input, "was cut short")
 	}
-	f.load(Job{Options: Options{Time: "TIME", Zone: "UTC"}}, input) // the same settings, spelled out
+	f.load(Job{Time: "TIME", Zone: "UTC"}, input) // the same settings, spelled out
 	for _, options := range others {
 		f.refuse(Job{Options: options}, input, "with other key columns")
 	}

@@ -78,11 +78,10 @@ func telling(keys []sampledKey) []sampledKey {
 func (j *Job) countStored(ctx context.Context, keys []sampledKey) (stored int, err error) {
 	for _, key := range keys {
 		p := key.position
-		n, err := j.Store.Count(ctx, query.Query{Table: j.Table, Limit: 1, Selection: query.Selection{
+		n, err := j.Store.Count(ctx, query.Query{Table: j.Table, Limit: 1,
 			Shape:  geom.Box{West: p.Lon, South: p.Lat, East: p.Lon, North: p.Lat},
 			During: query.Between(time.UnixMicro(key.time), time.UnixMicro(key.time+1)),
-			ID:     key.id,
-		}})
+			ID:     key.id})
 		if err != nil {
 			return 0, err
 		}
