@@ -63,6 +63,7 @@ func (c *console) progress(label string, done, total int64) {
 			progressbar.OptionShowBytes(done > 0),
 			progressbar.OptionSetWidth(30),
 			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetRenderBlankState(true),
 			progressbar.OptionClearOnFinish(),
 		)
 	}

@@ -45,7 +45,7 @@ func run(ctx context.Context, c *console, args []string) int {
 	}
 	c.endProgress()
 	if _, wrongCall := errors.AsType[usageError](err); wrongCall || !started {
-		c.say("pyro: %s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		c.say("pyro: %s\nRun '%s --help' for usage.", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  "), cmd.CommandPath())
 		return exitUsage
 	}
 	if !errors.Is(err, syscall.EPIPE) { // as after "| head", which needs no remark

@@ -16,7 +16,7 @@ import (
 const (
 	lockPatience = 30 * time.Second
 	lockRetry    = 100 * time.Millisecond
-	leastMemory  = 8 << 20
+	leastMemory  = 32 << 20 // that a store takes
 )
 
 // ifAbsent says what to do about a directory that holds no store.

@@ -88,20 +88,24 @@ func (a *app) showCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				text := fmt.Sprintf("table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s in %s\n", info.Name, zoneName(info.Schema), info.Strict,
-					humanize.Comma(info.Rows), humanize.IBytes(uint64(info.Bytes)), importer.Count(int64(info.Segments), "segment"))
-				if info.Rows > 0 {
-					text += fmt.Sprintf("times    %s\nbounds   %s\n", describePeriod(info.First, info.Last, zone), describeBounds(info.Bounds))
-				}
-				text += "columns\n"
-				for _, field := range info.Fields() {
-					text += fmt.Sprintf("  %-10s %s\n", field.Type, field.Name)
-				}
-				_, err = fmt.Fprint(a.out, text)
+				_, err = a.out.Write(describeTable(info, zone))
 				return err
 			})
 		},
 	}
+}
+
+func describeTable(info query.TableInfo, zone *time.Location) []byte {
+	text := fmt.Appendf(nil, "table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s in %s\n", info.Name, zoneName(info.Schema), info.Strict,
+		humanize.Comma(info.Rows), humanize.IBytes(uint64(info.Bytes)), importer.Count(int64(info.Segments), "segment"))
+	if info.Rows > 0 {
+		text = fmt.Appendf(text, "times    %s\nbounds   %s\n", describePeriod(info.First, info.Last, zone), describeBounds(info.Bounds))
+	}
+	text = append(text, "columns\n"...)
+	for _, field := range info.Fields() {
+		text = fmt.Appendf(text, "  %-10s %s\n", field.Type, field.Name)
+	}
+	return text
 }
 
 // checkNewTable refuses a name or zone that no table can have, before a directory is made for it.
