@@ -29,7 +29,7 @@ func (n *Node) checkSpace(size int) error {
 	if c.room < int64(size) || time.Since(c.at) > 100*time.Millisecond {
 		usage, err := n.disk.FS.GetDiskUsage(n.segmentDir)
 		if err != nil {
-			return nil //nolint:nilerr // a file system that cannot say may still take writes
+			return nil // a file system that cannot say may still take writes
 		}
 		reserve := min(mostReserve, usage.TotalBytes/4)
 		if c.at, c.room = time.Now(), int64(usage.AvailBytes)-int64(reserve); c.room < int64(size) && size > 0 {

@@ -10,8 +10,11 @@ import (
 	"github.com/pyro/pyro/multiscan"
 )
 
-// DefaultMemory is the memory budget where none is given, and LeastMemory the smallest allowed.
-const DefaultMemory, LeastMemory = 1 << 30, 32 << 20
+// The memory budget where none is given, and the smallest allowed.
+const (
+	DefaultMemory = 1 << 30
+	LeastMemory   = 32 << 20
+)
 
 // Options configures a node. The zero value of each field means its default.
 type Options struct {

@@ -39,15 +39,14 @@ func TestConcurrentUse(t *testing.T) {
 	for range 4 {
 		all.Go(func() {
 			for range 5000 {
-				switch i := rand.IntN(len(slots)); {
-				case i%7 == 0:
-					c.Drop(&slots[(i+rand.IntN(7))%len(slots)])
-				default:
-					if v := slots[i].Get(); v == nil {
-						c.Put(&slots[i], &i, 200)
-					} else if *v != i {
-						t.Errorf("slot %d holds %d", i, *v)
-					}
+				i := rand.IntN(len(slots))
+				if v := slots[i].Get(); v == nil {
+					c.Put(&slots[i], &i, 200)
+				} else if *v != i {
+					t.Errorf("slot %d holds %d", i, *v)
+				}
+				if i%7 == 0 {
+					c.Drop(&slots[rand.IntN(len(slots))])
 				}
 			}
 		})

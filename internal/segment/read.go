@@ -27,18 +27,49 @@ func (r *Reader) Load(w *scan.Work, columns []scan.Column, rows *scan.List) erro
 	if err != nil {
 		return err
 	}
-	previous := int32(-1)
+	var buffer [8]int32
+	groups := buffer[:0]
 	for _, wanted := range columns {
-		if c := d.column(wanted.ID); c != nil && c.pages != previous {
-			previous = c.pages
+		if c := d.column(wanted.ID); c != nil && !slices.Contains(groups, c.pages) {
+			groups = append(groups, c.pages)
 			w.Pages += int64(len(rows.Spans))
 			for _, span := range rows.Spans {
 				d.want(w, c.pages+int32(span.Block))
 			}
 		}
 	}
-	_, err = r.fetch(w, d)
+	if _, err = r.fetch(w, d); err == nil && rows.Len <= fewRowsPerSpan*len(rows.Spans) {
+		d.touch(groups, rows)
+	}
 	return err
+}
+
+// fewRowsPerSpan is the most rows per block at which waiting for memory takes longer than decoding.
+const fewRowsPerSpan = 32
+
+// touch brings the listed rows of some groups of columns into the processor's cache.
+func (d *directory) touch(groups []int32, rows *scan.List) {
+	var sum byte
+	for _, group := range groups {
+		chunks := int(d.kinds[group].chunks)
+		for _, span := range rows.Spans {
+			if page := d.numbers[group+int32(span.Block)].Get(); page != nil {
+				sum += pack.TouchHeaders(page, chunks)
+			}
+		}
+	}
+	for _, group := range groups {
+		chunks := int(d.kinds[group].chunks)
+		for _, span := range rows.Spans {
+			if page := d.numbers[group+int32(span.Block)].Get(); page != nil {
+				which := rows.Rows(span)
+				for i := 0; i < int(span.Len); i += 1 + int(span.Len)/4 {
+					sum += pack.TouchRow(page, chunks, which.At(i))
+				}
+			}
+		}
+	}
+	pack.Use(sum)
 }
 
 func (d *directory) column(id scan.ColumnID) *column {

@@ -113,12 +113,33 @@ func (r *Reader) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []s
 	if _, err := r.fetch(w, d); err != nil {
 		return err
 	}
+	s.touchTimes(run)
 	for _, c := range run {
 		if err := s.test(c, marks.Block(c.Block), dst); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// touchTimes brings the places where searches for the time range will look into the processor's cache.
+func (s *selector) touchTimes(run []scan.Candidate) {
+	if len(run) < 4 || run[0].Row != scan.WholeBlock {
+		return
+	}
+	var sum byte
+	for _, c := range run {
+		if page := s.d.numbers[c.Block].Get(); page != nil && s.needsKeys(c) {
+			sum += pack.TouchHeaders(page, int(scan.ID))
+		}
+	}
+	for _, c := range run {
+		b := &s.d.blocks[c.Block]
+		if page := s.d.numbers[c.Block].Get(); page != nil && b.first < s.f.From && s.f.From <= b.last {
+			sum += pack.TouchRow(page, 1, int(float64(s.f.From-b.first)/float64(b.last-b.first)*float64(b.rows-1)))
+		}
+	}
+	pack.Use(sum)
 }
 
 func (s *selector) needsKeys(c scan.Candidate) bool {

@@ -151,15 +151,14 @@ func (s *baseline) scan(it *pebble.Iterator, shape geom.Shape, from, to int64, c
 		for it.SeekGE(appendKey(seek[:0], next, from)); it.Valid(); {
 			key := it.Key()
 			cell, time := binary.BigEndian.Uint64(key[1:]), int64(binary.BigEndian.Uint64(key[9:])^1<<63)
+			if time >= to {
+				cell++
+			}
 			if cell > last {
 				break
-			} else if time < from {
+			}
+			if time < from || time >= to {
 				it.SeekGE(appendKey(seek[:0], cell, from))
-				continue
-			} else if time >= to && cell == last {
-				break
-			} else if time >= to {
-				it.SeekGE(appendKey(seek[:0], cell+1, from))
 				continue
 			}
 			inside := r.Inside && cell<<s.shift >= r.From && (cell+1)<<s.shift <= r.To

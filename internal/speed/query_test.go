@@ -84,6 +84,9 @@ func BenchmarkClasses(b *testing.B) {
 	load(store, w.rows())
 	ask(store, pyro.Query{Table: "trips"}, false)
 	asker := newAsker(w, store)
+	for _, id := range asker.ids {
+		ask(store, pyro.Query{Table: "trips", ID: id}, true)
+	}
 	var other *baseline
 	if *baselineFlag {
 		other = newBaseline(b.TempDir(), w.rows())
@@ -102,7 +105,7 @@ func BenchmarkClasses(b *testing.B) {
 			for b.Loop() {
 				ask(store, asker.ask(&c), c.count)
 			}
-			questions := make([]pyro.Query, min(max(b.N/20, 51), 2001))
+			questions := make([]pyro.Query, min(max(b.N/5, 151), 5001))
 			for i := range questions {
 				questions[i] = asker.ask(&c)
 			}

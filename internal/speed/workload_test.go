@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -151,6 +152,8 @@ func newAsker(w *workload, store pyro.Store) *asker {
 	info := must(store.Table(ctx, "trips"))
 	a := &asker{workload: w, Rand: rand.New(rand.NewPCG(*seedFlag, 2)), first: time.UnixMicro(info.First), last: time.UnixMicro(info.Last)}
 	a.ids = must(table.Collect(store.Query(ctx, pyro.Query{Table: "trips", Columns: []string{"id"}, Limit: 100_000}))).Columns[0].Texts
+	slices.Sort(a.ids)
+	a.ids = slices.Compact(a.ids)
 	return a
 }
 

@@ -175,7 +175,8 @@ func streamsLargeResults(t *testing.T, store query.Store) {
 	if err != nil || limited.Len() != rows-1 {
 		t.Errorf("a limit of %d gave %d rows (%v)", rows-1, limited.Len(), err)
 	}
-	for range store.Query(t.Context(), query.Query{Table: "t"}) {
+	for _, err := range store.Query(t.Context(), query.Query{Table: "t"}) {
+		Must(t, err)
 		break
 	}
 
