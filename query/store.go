@@ -17,7 +17,7 @@ type Store interface {
 	// Append adds every row, equal ones too. It creates the table and new columns.
 	Append(ctx context.Context, name string, rows *table.Batch, options ...WriteOption) error
 	// Put is Append that first removes stored rows with the same position, time and id.
-	// Among such rows of one batch, the last wins.
+	// Positions are compared as numbers, so 180 is not -180. Among such rows of one batch, the last wins.
 	Put(ctx context.Context, name string, rows *table.Batch, options ...WriteOption) error
 	// Delete removes the selected rows and returns their number.
 	// It refuses an empty selection; to remove all rows, select geom.World.

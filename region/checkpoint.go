@@ -107,13 +107,22 @@ func (s *Shard) restore(state *checkpoint) error {
 			return err
 		}
 	}
-	return s.replay(^uint64(0), func(index uint64, c *command) error {
+	s.replaying = true
+	err := s.replay(^uint64(0), func(index uint64, c *command) error {
 		if index != s.applied+1 {
 			return fault.Corrupt.Errorf("the log in %s lacks entry %d of shard %d", s.node.log.path, s.applied+1, s.id)
 		}
 		_, err := s.apply(c)
 		return err
 	})
+	s.replaying = false
+	for _, p := range s.segments {
+		if p.unreadable != nil {
+			// A checkpoint now would forget what the log still has to remove from this segment.
+			s.failure = fmt.Errorf("the table takes no writes until it is opened with this file whole: %w", p.unreadable)
+		}
+	}
+	return err
 }
 
 // refill rebuilds a memstore. What its commands removed is in the checkpoint already.
@@ -121,7 +130,7 @@ func (s *Shard) refill(stored storedMemstore) error {
 	s.startMemstore()
 	p := s.active()
 	err := s.replay(stored.UpTo+1, func(_ uint64, c *command) error {
-		if c.op != opDelete {
+		if p.logged += c.size; c.op != opDelete {
 			p.memory.Append(c.rows)
 		}
 		return nil
@@ -132,6 +141,11 @@ func (s *Shard) refill(stored storedMemstore) error {
 	s.applied, p.upTo = stored.UpTo, stored.UpTo
 	if p.marks, err = scan.DecodeMarks(stored.Marks); err != nil || p.memory.Rows() != stored.Rows {
 		return fault.Corrupt.Errorf("the log in %s does not match the checkpoint of shard %d", s.node.log.path, s.id)
+	}
+	for row := range scan.Address(stored.Rows) {
+		if p.marks.Has(row) {
+			p.memory.Unindex(row)
+		}
 	}
 	return nil
 }

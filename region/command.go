@@ -31,6 +31,7 @@ type command struct {
 
 	rows   *scan.Batch
 	filter *scan.Filter
+	size   int // in the log
 	// keys are those of a Put's rows. They are derived, and not logged.
 	keys *exec.Keys
 	// files hold the rows of a large batch. Such a command goes into a checkpoint and not into the log.
@@ -68,7 +69,7 @@ func decodeCommand(data []byte) (*command, error) {
 	if version := r.Uvarint(); version != commandVersion {
 		return nil, fmt.Errorf("the command has the unknown version %d", version)
 	}
-	c := &command{op: operation(r.Int(int(opDelete)))}
+	c := &command{op: operation(r.Int(int(opDelete))), size: len(data)}
 	c.key = query.RetryKey{Lasting: r.Int(1) == 1, Writer: string(r.Bytes()), Seq: r.Uvarint()}
 	c.stamp = r.Varint()
 	if c.op == opDelete {
@@ -93,11 +94,5 @@ func decodeCommand(data []byte) (*command, error) {
 	for i, key := range scan.KeyColumns() {
 		r.Require(i < len(c.rows.IDs) && c.rows.IDs[i] == key.ID && c.rows.Columns[i].Type == key.Type)
 	}
-	if err := r.End(); err != nil {
-		return nil, err
-	}
-	if c.op == opPut {
-		c.keys = exec.NewKeys(c.rows)
-	}
-	return c, nil
+	return c, r.End()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/memstore"
 	"github.com/pyro/pyro/internal/scan"
@@ -17,9 +18,10 @@ type machine struct {
 	// applied is the index of the last command. The rows of those up to flushed are in segments.
 	applied, flushed uint64
 	segments         []*part
-	// memstores holds the one that takes new rows, after the one being flushed if there is one.
+	// memstores holds the one that takes new rows, after those that wait for a flush.
 	memstores []*part
 	writers   map[string]writer
+	replaying bool
 	sweptAt   int64 // the stamp at which idle writers were last forgotten
 }
 
@@ -31,12 +33,15 @@ type part struct {
 
 	stored  *scan.Marks // of a segment, as in the last checkpoint
 	upTo    uint64      // of a memstore, the last command that added to it
+	logged  int         // of a memstore, the bytes of its commands
 	damaged bool        // a merge could not read it
+	// unreadable is set where a replayed command could not search the segment, so its marks are not known.
+	unreadable error
 }
 
 func (p *part) snapshot() exec.Part {
 	if p.file != nil {
-		return exec.Part{Source: p.file.Reader, Marks: p.marks}
+		return exec.Part{Source: p.file.Reader, Marks: p.marks, Unreadable: p.unreadable}
 	}
 	return exec.Part{Source: p.memory.View(), Marks: p.marks}
 }
@@ -75,41 +80,69 @@ func (m *machine) apply(c *command) (deleted int64, err error) {
 			return 0, err
 		}
 	}
-	m.applied++
 	for _, f := range c.files {
 		m.segments = append(m.segments, &part{file: f})
 	}
 	if c.op != opDelete && c.files == nil {
+		const mostPadding = 2 << 20
+		if m.active().memory.Padding(c.rows) > mostPadding {
+			m.startMemstore()
+		}
 		m.active().memory.Append(c.rows)
 	}
+	m.applied++
 	m.active().upTo = m.applied
+	m.active().logged += c.size
 	m.remember(c, deleted)
 	return deleted, nil
 }
 
 // mark marks the rows that a command deletes or replaces, so that no query has to merge versions.
 func (m *machine) mark(c *command) (marked int64, err error) {
-	changed := map[*part]*scan.Marks{}
+	type change struct {
+		*part
+		rows  []scan.Address
+		marks *scan.Marks
+	}
+	var changes []change
+	if c.op == opPut && c.keys == nil {
+		c.keys = exec.NewKeys(c.rows)
+	}
 	for _, parts := range [][]*part{m.segments, m.memstores} {
 		for _, p := range parts {
-			var rows []scan.Address
-			if c.op == opPut {
-				rows, err = c.keys.Find(p.snapshot())
-			} else {
-				rows, err = exec.Find(context.Background(), p.snapshot(), c.filter)
-			}
-			if err != nil {
+			rows, marks, err := p.search(c)
+			switch {
+			case err != nil && !m.replaying:
 				return 0, err
-			}
-			if len(rows) > 0 {
-				changed[p], marked = p.marks.With(rows), marked+int64(len(rows))
+			case err != nil:
+				p.unreadable = err
+			case marks != p.marks:
+				changes = append(changes, change{p, rows, marks})
 			}
 		}
 	}
-	for p, marks := range changed {
-		p.marks = marks
+	for _, change := range changes {
+		marked += int64(change.marks.Count() - change.part.marks.Count())
+		change.part.marks = change.marks
+		for i := 0; i < len(change.rows) && change.memory != nil; i++ {
+			change.memory.Unindex(change.rows[i])
+		}
 	}
 	return marked, nil
+}
+
+// search returns the part's marks with those of a command. A delete of a whole segment does
+// not read it, which is quick, and is the way to be rid of a damaged one.
+func (p *part) search(c *command) (rows []scan.Address, marks *scan.Marks, err error) {
+	switch {
+	case c.op == opPut:
+		rows, err = c.keys.Find(p.snapshot())
+	case p.file != nil && c.filter.ID == "" && c.filter.Relate(p.file.Summary()) == geom.Inside:
+		return nil, scan.AllMarked(p.file.Rows), nil
+	default:
+		rows, err = exec.Find(context.Background(), p.snapshot(), c.filter)
+	}
+	return rows, p.marks.With(rows), err
 }
 
 func (m *machine) remember(c *command, deleted int64) {

@@ -2,8 +2,10 @@ package region
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/internal/segment"
 )
 
 const (
@@ -34,21 +36,31 @@ func pickMerge(segments []*part, mostBytes int) (picked []*part, small int) {
 			tiers[tier], small = append(tiers[tier], p), small+1
 		}
 	}
-	for i := len(tiers) - 1; i >= 0; i-- {
-		if len(tiers[i]) < leastMerged {
-			continue
-		}
-		total := 0
-		for _, p := range tiers[i] {
-			if total += liveSize(p.file.Summary(), p.marks); total > mostBytes || len(picked) == mostMerged {
-				break
+	for _, tier := range slices.Backward(tiers[:]) {
+		for ; len(tier) >= leastMerged; tier = tier[1:] {
+			if fitting := fitMerge(tier, mostBytes); len(fitting) >= leastMerged {
+				return fitting, small
 			}
-			picked = append(picked, p)
 		}
-		return picked, small
 	}
 	if wasteful != nil {
 		picked = []*part{wasteful}
 	}
 	return picked, small
+}
+
+// fitMerge returns the first segments that one merge can hold. A merge gives every row every
+// column of its inputs, so narrow segments and wide ones take far more together than apart.
+func fitMerge(segments []*part, mostBytes int) (picked []*part) {
+	var columns segment.ColumnSet
+	rows, text := 0, 0
+	for _, p := range segments {
+		live := p.file.Rows - p.marks.Count()
+		ownText := liveSize(p.file.Summary(), p.marks) - 8*live*p.file.Stored.Len()
+		union := columns.Union(p.file.Stored)
+		if 8*(rows+live)*union.Len()+text+ownText <= mostBytes && len(picked) < mostMerged {
+			picked, columns, rows, text = append(picked, p), union, rows+live, text+ownText
+		}
+	}
+	return picked
 }

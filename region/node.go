@@ -23,7 +23,8 @@ import (
 	"github.com/pyro/pyro/internal/segment"
 )
 
-var errClosed = fault.Closed.Errorf("the store is closed")
+// ErrClosed is the error of any use after closing.
+var ErrClosed = fault.Closed.Errorf("the store is closed")
 
 // Node is an open data directory. It is safe for concurrent use.
 type Node struct {
@@ -83,7 +84,7 @@ func (n *Node) load() error {
 	for id := range n.lastShard + 1 {
 		if state := states[id]; state != nil && !state.Dropped {
 			s := n.newShard(id)
-			// One table's damage must not keep the others from opening.
+			// Damage to one shard's rows must not keep the others from opening.
 			if err := s.restore(state); err != nil {
 				s.withdraw(err)
 			} else {
@@ -96,7 +97,7 @@ func (n *Node) load() error {
 }
 
 func (n *Node) newShard(id uint64) *Shard {
-	s := &Shard{node: n, id: id, changed: make(chan struct{})}
+	s := &Shard{node: n, id: id, changed: make(chan struct{}), mergeUnsettled: true}
 	s.merging, s.cancelMerge = context.WithCancel(context.Background())
 	s.SetDropped(nil)
 	return s
@@ -118,7 +119,7 @@ func (n *Node) Create(label []byte) (*Shard, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.closed.Load() {
-		return nil, errClosed
+		return nil, ErrClosed
 	}
 	n.lastShard++
 	s := n.newShard(n.lastShard)
@@ -166,7 +167,7 @@ func (n *Node) inMergeTurn(ctx context.Context, merge func() error) error {
 }
 
 // relieveMemory flushes the largest memstore when all together exceed their share of the budget.
-func (n *Node) relieveMemory() {
+func (n *Node) relieveMemory(ctx context.Context) {
 	if n.memstoreBytes.Load() <= n.options.Memory/4 {
 		return
 	}
@@ -175,6 +176,6 @@ func (n *Node) relieveMemory() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		// The writer waits, or many tables could fill faster than they flush. A failure is logged by the flush.
-		_ = s.flushAll(context.Background())
+		_ = s.flushAll(ctx)
 	}
 }

@@ -167,7 +167,7 @@ func (s *Shard) install(r *rewrite) error {
 	c := s.node.log.begin()
 	for _, p := range r.inputs {
 		if p.file == nil {
-			s.flushed, s.memstores = p.upTo, []*part{s.active()}
+			s.flushed, s.memstores = p.upTo, slices.Clone(s.memstores[1:])
 			c.clear(logKey(keyEntry, s.id), logKey(keyEntry, s.id, s.flushed+1))
 		} else if p.stored != nil {
 			c.remove(logKey(keyMarks, s.id, p.file.number))

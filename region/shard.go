@@ -33,9 +33,6 @@ type Shard struct {
 	upkeep
 }
 
-// ID returns the shard's number.
-func (s *Shard) ID() uint64 { return s.id }
-
 // Label returns the bytes that were last stored with the shard.
 func (s *Shard) Label() ([]byte, error) { return s.node.log.get(logKey(keyLabel, s.id)) }
 
@@ -103,7 +100,7 @@ func (s *Shard) Drop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.node.closed.Load() {
-		return errClosed
+		return ErrClosed
 	}
 	c := s.node.log.begin()
 	c.remove(logKey(keyLabel, s.id))
@@ -128,12 +125,13 @@ func (s *Shard) Drop() error {
 
 // close leaves the shard quick to open.
 func (s *Shard) close() error {
-	const fewRows = 4096 // replay in a few milliseconds, and would make a needlessly small segment
+	// So little replays in a few milliseconds, and would make a needlessly small segment.
+	const fewRows, fewBytes = 4096, 1 << 20
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancelMerge()
 	var err error
-	if s.failure == nil && (len(s.memstores) > 1 || s.active().memory.Rows() > fewRows || s.applied-s.flushed > fewRows) {
+	if s.failure == nil && (len(s.memstores) > 1 || s.active().memory.Rows() > fewRows || s.applied-s.flushed > fewRows || s.active().logged > fewBytes) {
 		// The rows are safe in the log, so a full disk is no reason for closing to fail.
 		if err := s.flushAll(context.Background()); err != nil {
 			s.node.options.Logger.Warn("recent rows stay in the log", "shard", s.id, "error", err)
@@ -142,6 +140,6 @@ func (s *Shard) close() error {
 	if s.failure == nil && s.checkpointed != s.applied {
 		err = s.commitCheckpoint(s.node.log.begin())
 	}
-	s.withdraw(errClosed)
+	s.withdraw(ErrClosed)
 	return err
 }

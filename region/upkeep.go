@@ -9,6 +9,9 @@ import (
 // upkeep is the state of a shard's flushes and merges. One of each can run at a time.
 type upkeep struct {
 	flush, merge job
+	// mergeUnsettled says that segments or marks have changed since no merge was due.
+	mergeUnsettled bool
+	smallSegments  int
 	// changed is closed and replaced whenever a job ends.
 	changed     chan struct{}
 	merging     context.Context
@@ -44,19 +47,19 @@ func (s *Shard) await(ctx context.Context) error {
 	}
 }
 
+// memstoreFull also counts the log, so that replaying it stays quick whatever it holds.
 func (s *Shard) memstoreFull() bool {
-	limits, memory := &s.node.options, s.active().memory
-	return memory.Rows() >= limits.MemstoreRows || memory.Memory() >= limits.memstoreLimit() ||
-		s.applied-s.activeSince() >= uint64(limits.MemstoreRows)
+	const commandBytes = 256 // that take as long to replay as any command does
+	limits, active, since := &s.node.options, s.active(), s.flushed
+	if waiting := len(s.memstores) - 1; waiting > 0 {
+		since = s.memstores[waiting-1].upTo
+	}
+	return active.memory.Rows() >= limits.MemstoreRows ||
+		max(active.memory.Memory(), active.logged+commandBytes*int(s.applied-since)) >= limits.memstoreLimit()
 }
 
-// activeSince returns the last command before the active memstore's first.
-func (s *Shard) activeSince() uint64 {
-	if len(s.memstores) > 1 {
-		return s.memstores[0].upTo
-	}
-	return s.flushed
-}
+// flushLags reports whether new rows have nowhere to go until a flush ends.
+func (s *Shard) flushLags() bool { return s.memstoreFull() || len(s.memstores) > 2 }
 
 // schedule starts the jobs that are due, and says whether writers must wait for them.
 func (s *Shard) schedule() {
@@ -70,11 +73,15 @@ func (s *Shard) schedule() {
 	if len(s.memstores) > 1 && s.flush.ready() {
 		s.start(context.Background(), &s.flush, s.memstores[:1:1])
 	}
-	picked, small := pickMerge(s.segments, s.node.options.mergeLimit())
-	if picked != nil && s.merge.ready() && s.merging.Err() == nil {
-		s.start(s.merging, &s.merge, picked)
+	if s.mergeUnsettled {
+		var picked []*part
+		picked, s.smallSegments = pickMerge(s.segments, s.node.options.mergeLimit())
+		if picked != nil && s.merge.ready() && s.merging.Err() == nil {
+			s.start(s.merging, &s.merge, picked)
+		}
+		s.mergeUnsettled = picked != nil && !s.merge.running
 	}
-	s.stalled.Store(s.memstoreFull() || small > mostSmallSegments && s.merge.running)
+	s.stalled.Store(s.flushLags() || s.smallSegments > mostSmallSegments && s.merge.running)
 }
 
 func (s *Shard) start(ctx context.Context, j *job, inputs []*part) {
@@ -101,7 +108,7 @@ func (s *Shard) start(ctx context.Context, j *job, inputs []*part) {
 		if r.unreadable != nil {
 			r.unreadable.damaged = true
 		}
-		*j = job{err: err, failedAt: time.Now()}
+		*j, s.mergeUnsettled = job{err: err, failedAt: time.Now()}, true
 		s.schedule()
 		s.announce()
 	})
@@ -115,7 +122,7 @@ func (s *Shard) waitForRoom(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.schedule(); s.stalled.Load(); s.schedule() {
-		if s.memstoreFull() && !s.flush.running {
+		if s.flushLags() && !s.flush.running {
 			return s.flush.err
 		}
 		if err := s.await(ctx); err != nil {

@@ -35,11 +35,18 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 		return err
 	}
 	size := c.rows.Size()
-	if err := s.node.checkSpace(size); err != nil {
-		return err
-	}
 	// A large batch would only pass through the log and the memstore on its way to a segment.
-	if limits := &s.node.options; c.rows.Len() >= limits.DirectRows || size >= limits.memstoreLimit()/4 {
+	direct := c.rows.Len() >= s.node.options.DirectRows || size >= s.node.options.memstoreLimit()/4
+	noSpace := s.node.checkSpace(size)
+	if (direct || noSpace != nil) && c.key.Writer != "" {
+		if last, err := s.LastSeq(c.key.Writer); err != nil || c.key.Seq <= last {
+			return err
+		}
+	}
+	if noSpace != nil {
+		return noSpace
+	}
+	if direct {
 		written, err := s.writeFiles(ctx, c.rows)
 		if err != nil {
 			return err
@@ -50,7 +57,7 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 	if !r.applied {
 		removeAll(c.files)
 	}
-	s.node.relieveMemory()
+	s.node.relieveMemory(ctx)
 	return r.err
 }
 
@@ -82,6 +89,7 @@ func (s *Shard) submit(c *command) *request {
 		if r.entry, r.err = c.encode(); r.err != nil {
 			return r
 		}
+		c.size = len(r.entry)
 	}
 	q := &s.queue
 	q.mu.Lock()
@@ -142,6 +150,7 @@ func (s *Shard) commit(group []*request) {
 				continue
 			}
 			r.applied, changed = true, true
+			s.mergeUnsettled = s.mergeUnsettled || r.files != nil || r.deleted > 0
 			filesChanged = filesChanged || r.files != nil
 			checkpoint = checkpoint || filesChanged || r.deleted > manyDeleted
 			if r.files == nil {
@@ -149,7 +158,7 @@ func (s *Shard) commit(group []*request) {
 			}
 		}
 		if checkpoint {
-			s.failure = s.commitCheckpoint(c)
+			_ = s.commitCheckpoint(c) // it sets s.failure
 		} else if changed {
 			s.failure = s.node.log.commit(c)
 		}

@@ -1,7 +1,5 @@
 package table
 
-import "strings"
-
 // Batch holds rows as columns of equal length.
 // A batch that is written needs the columns time, lon and lat, in any order.
 type Batch struct {
@@ -19,7 +17,12 @@ func (b *Batch) Len() int {
 // Column finds a column by name, in any letter case. It returns nil if there is none.
 func (b *Batch) Column(name string) *Column {
 	for i := range b.Columns {
-		if strings.EqualFold(b.Columns[i].Name, name) {
+		if b.Columns[i].Name == name {
+			return &b.Columns[i]
+		}
+	}
+	for i := range b.Columns {
+		if sameFold(b.Columns[i].Name, name) {
 			return &b.Columns[i]
 		}
 	}

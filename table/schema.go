@@ -115,6 +115,18 @@ func (s Schema) Location() (*time.Location, error) {
 // Fold returns the form of a table or column name by which names are compared.
 func Fold(name string) string { return strings.ToLower(name) }
 
+// sameFold is Fold(a) == Fold(b), without allocating.
+func sameFold(a, b string) bool {
+	for _, r := range a {
+		other, size := utf8.DecodeRuneInString(b)
+		if size == 0 || unicode.ToLower(r) != unicode.ToLower(other) {
+			return false
+		}
+		b = b[size:]
+	}
+	return b == ""
+}
+
 // CheckName says what is wrong with the name of a table or column, which is what.
 func CheckName(what, name string) error {
 	switch {

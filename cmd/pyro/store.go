@@ -11,12 +11,12 @@ import (
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/region"
 )
 
 const (
 	lockPatience = 30 * time.Second
 	lockRetry    = 100 * time.Millisecond
-	leastMemory  = 32 << 20 // that a store takes
 )
 
 // ifAbsent says what to do about a directory that holds no store.
@@ -85,8 +85,8 @@ func (a *app) memoryBytes() (int64, error) {
 		return 0, nil
 	}
 	size, err := humanize.ParseBytes(a.memory)
-	if err != nil || size < leastMemory || size > math.MaxInt64 {
-		return 0, usagef("--memory or PYRO_MEMORY is %q: give a size of at least %s, such as 512MiB", a.memory, humanize.IBytes(leastMemory))
+	if err != nil || size < region.LeastMemory || size > math.MaxInt64 {
+		return 0, usagef("--memory or PYRO_MEMORY is %q: give a size of at least %s, such as 512MiB", a.memory, humanize.IBytes(region.LeastMemory))
 	}
 	return int64(size), nil
 }

@@ -89,6 +89,9 @@ func (c *Cache) Reserve(bytes int64) {
 	c.makeRoom(0)
 }
 
+// Budget returns the bytes that the cache was made with.
+func (c *Cache) Budget() int64 { return c.budget }
+
 // Held returns the bytes of the cached values.
 func (c *Cache) Held() int64 {
 	c.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -16,6 +17,7 @@ import (
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
+	"github.com/pyro/pyro/table"
 )
 
 func rewrite(t *testing.T, fs vfs.FS, path string, change func([]byte) []byte) {
@@ -165,4 +167,36 @@ func TestAFullDiskRefusesOnlyNewRows(t *testing.T) {
 	fs.TestingSetDiskUsage(vfs.DiskUsage{AvailBytes: 1 << 30, TotalBytes: 100 << 30})
 	Must(t, store.Append(ctx, "t", Batch(t, m...)))
 	Must(t, store.Close())
+}
+
+func TestADamagedSegmentAfterACrashAndItsRemoval(t *testing.T) {
+	disk, ctx := vfs.NewCrashableMem(), t.Context()
+	store := open(t, tiny(disk))
+	var m Model
+	for hour := range 100 {
+		m = append(m, table.Row{Time: time.Unix(int64(hour)*3600, 0)})
+	}
+	Must(t, store.Append(ctx, "t", Batch(t, m[:50]...)))
+	path := segmentFiles(t, disk)[0]
+	Must(t, store.Append(ctx, "t", Batch(t, m[50:]...)))
+	Must(t, store.Put(ctx, "t", Batch(t, m[1])))
+	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
+	Must(t, store.Close())
+
+	rewrite(t, crashed, path, flip(3))
+	store = open(t, tiny(crashed))
+	m.Agree(t, store, query.Query{Table: "t", During: query.Since(m[50].Time)})
+	_, err := store.Count(ctx, query.Query{Table: "t"})
+	Refused(t, err, fault.Corrupt, path)
+	Refused(t, store.Append(ctx, "t", Batch(t, m[0])), fault.Corrupt, path)
+	Must(t, store.Close())
+
+	Must(t, disk.Remove(path))
+	store = open(t, tiny(disk))
+	if deleted, err := store.Delete(ctx, "t", query.Selection{During: query.Before(m[50].Time)}); deleted != 50 || err != nil {
+		t.Fatalf("deleted %d rows (%v)", deleted, err)
+	}
+	Must(t, store.Compact(ctx, "t"))
+	m[50:].Agree(t, store, query.Query{Table: "t"})
+	Must(t, errors.Join(store.Check(ctx, "t"), store.Close()))
 }

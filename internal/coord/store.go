@@ -16,8 +16,6 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-var errClosed = fault.Closed.Errorf("the store is closed")
-
 // Store is the tables of one data directory.
 type Store struct {
 	node *region.Node
@@ -84,7 +82,7 @@ func (s *Store) writing(ctx context.Context, change func() error) error {
 	s.open.RLock()
 	defer s.open.RUnlock()
 	if s.closed.Load() {
-		return errClosed
+		return region.ErrClosed
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -96,7 +94,7 @@ func (s *Store) lookUp(name string) *entry { return (*s.tables.Load())[table.Fol
 
 func (s *Store) find(name string) (*entry, error) {
 	if s.closed.Load() {
-		return nil, errClosed
+		return nil, region.ErrClosed
 	}
 	if t := s.lookUp(name); t != nil {
 		return t, nil

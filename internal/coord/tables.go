@@ -9,6 +9,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/table"
 )
 
@@ -101,7 +102,7 @@ func (s *Store) Table(_ context.Context, name string) (query.TableInfo, error) {
 // Tables describes every table. One that is too damaged to open is listed without rows.
 func (s *Store) Tables(context.Context) ([]query.TableInfo, error) {
 	if s.closed.Load() {
-		return nil, errClosed
+		return nil, region.ErrClosed
 	}
 	var infos []query.TableInfo
 	for _, t := range s.sorted() {

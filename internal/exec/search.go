@@ -20,6 +20,8 @@ import (
 type Part struct {
 	Source scan.Source
 	Marks  *scan.Marks
+	// Unreadable, if set, fails every query that the part may have rows for.
+	Unreadable error
 }
 
 // Live returns the number of rows that are not marked.
@@ -28,6 +30,8 @@ func (p *Part) Live() int { return p.Source.Summary().Rows - p.Marks.Count() }
 const (
 	// A run is large enough to plan reads over, and small enough to share out evenly.
 	mostRunCandidates, leastRunCandidates = 256, 16
+	// mostRunBytes, of raw rows, keeps a run of wide rows from evicting its own pages.
+	mostRunBytes = 8 << 20
 	// helpAfter is about twice what it takes to wake a sleeping core.
 	helpAfter = 60 * time.Microsecond
 )
@@ -125,6 +129,9 @@ func (s *search) take(w *worker) (_ *Part, err error) {
 		if !s.nextPart() {
 			return nil, nil
 		}
+		if s.part.Unreadable != nil {
+			return nil, s.part.Unreadable
+		}
 		s.taken = 0
 		if s.candidates, err = s.part.Source.Plan(&w.Work, &s.filter, s.candidates[:0]); err != nil {
 			s.candidates = s.candidates[:0]
@@ -134,6 +141,9 @@ func (s *search) take(w *worker) (_ *Part, err error) {
 	rest, n := s.candidates[s.taken:], mostRunCandidates
 	if rest[0].Row == scan.WholeBlock && s.part.Source.Cached(rest[0]) {
 		n = min(n, max(leastRunCandidates, len(rest)/4))
+	}
+	if summary := s.part.Source.Summary(); !s.counting {
+		n = min(n, mostRunBytes/(summary.Size/summary.Rows*scan.BlockRows)+1)
 	}
 	w.run = append(w.run[:0], rest[:min(n, len(rest))]...)
 	s.taken += len(w.run)
@@ -146,7 +156,7 @@ func (s *search) nextPart() bool {
 		s.part, s.parts = &s.parts[0], s.parts[1:]
 		switch relation := s.filter.Relate(s.part.Source.Summary()); {
 		case relation == geom.Outside || s.part.Live() == 0:
-		case relation == geom.Inside && s.counting && s.filter.ID == "":
+		case relation == geom.Inside && s.counting && s.filter.ID == "" && s.part.Unreadable == nil:
 			s.found.Add(int64(s.part.Live()))
 		default:
 			return true

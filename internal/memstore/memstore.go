@@ -72,6 +72,27 @@ func (s *Store) Memory() int {
 	return s.next.summary.Size*3/2 + s.Rows()*indexBytes
 }
 
+// Padding returns the bytes of the nulls that appending a batch would add, because it and the
+// rows so far have different columns.
+func (s *Store) Padding(batch *scan.Batch) int {
+	shared := 0
+	for _, id := range batch.IDs {
+		if _, ok := s.columns[id]; ok {
+			shared++
+		}
+	}
+	return 8 * (s.Rows()*(len(batch.IDs)-shared) + batch.Len()*(len(s.columns)-shared))
+}
+
+// Unindex takes a marked row out of later views' indexes, so that a key that is replaced
+// again and again does not get slower to find.
+func (s *Store) Unindex(row scan.Address) {
+	v, time := &s.next, s.next.rows.Times()[row]
+	s.view = nil
+	v.byPlace.Delete(entry{translator.Key(v.curve, v.rows.Point(int(row))), time, row})
+	v.byID.Delete(entry{idKey(v.rows.RowID(int(row))), time, row})
+}
+
 // Append copies a batch's rows in.
 func (s *Store) Append(batch *scan.Batch) {
 	v, start := &s.next, s.Rows()

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/google/btree"
+
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
@@ -106,7 +108,7 @@ func (v *View) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []sca
 			w.RowsTested++
 		}
 		if !marks.Has(row) && (c.Inside || f.Shape.Contains(v.rows.Point(int(row)))) {
-			dst.AddRange(c.Block, row.Row(), row.Row()+1)
+			dst.AddRow(row)
 		}
 	}
 	return nil
@@ -135,25 +137,38 @@ func (v *View) selectBlock(w *scan.Work, f *scan.Filter, marks *scan.Marks, c sc
 	dst.Add(c.Block, &rows)
 }
 
-// Locate lists the rows that share a curve position and a time with one of keys' rows.
+// Locate lists the rows that share a time, and a curve position or an id, with one of keys' rows.
 func (v *View) Locate(_ *scan.Work, keys *scan.Batch, marks *scan.Marks, dst *scan.List) error {
-	var found map[entry]bool
+	const crowd = 8
+	type chain struct {
+		index *btree.BTreeG[entry]
+		key   uint64
+		time  int64
+	}
+	walk := func(c chain, visit func(entry) bool) {
+		c.index.AscendRange(entry{key: c.key, time: c.time}, entry{key: c.key, time: c.time + 1}, visit)
+	}
+	listed := map[chain]bool{}
 	for row, time := range keys.Times() {
 		if time < v.summary.First || time > v.summary.Last {
 			continue
 		}
-		first := entry{key: translator.Key(v.curve, keys.Point(row)), time: time}
-		if found[first] {
+		c, length := chain{v.byPlace, translator.Key(v.curve, keys.Point(row)), time}, 0
+		walk(c, func(entry) bool {
+			length++
+			return length < crowd
+		})
+		if id := keys.RowID(row); length == crowd && id != "" {
+			c = chain{v.byID, idKey(id), time}
+		}
+		if length == 0 || listed[c] {
 			continue
 		}
-		v.byPlace.AscendRange(first, entry{key: first.key, time: time + 1}, func(e entry) bool {
+		listed[c] = true
+		walk(c, func(e entry) bool {
 			if !marks.Has(e.row) {
-				dst.AddRange(e.row.Block(), e.row.Row(), e.row.Row()+1)
+				dst.AddRow(e.row)
 			}
-			if found == nil {
-				found = map[entry]bool{}
-			}
-			found[first] = true
 			return true
 		})
 	}

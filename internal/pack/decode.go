@@ -14,16 +14,22 @@ func (r Rows) At(i int) int {
 	return int(r.Index[i])
 }
 
+// fewRows are quicker to decode in line than by a call to a vector kernel.
+const fewRows = 16
+
 // Int returns one row of a chunk of integers.
 func (c Chunk) Int(row int) int64 { return c.values().get(row) }
 
 // Ints fills dst with rows of a chunk of integers.
 func (c Chunk) Ints(dst []int64, rows Rows) {
 	p := c.values()
-	if rows.Index == nil {
-		unpack(dst, p, rows.First)
-	} else {
+	switch {
+	case rows.Index != nil:
 		take(dst, p, rows.Index)
+	case len(dst) < fewRows:
+		unpackPortable(dst, p, rows.First)
+	default:
+		unpack(dst, p, rows.First)
 	}
 }
 
@@ -57,6 +63,8 @@ func (c Chunk) Floats(dst []float64, rows Rows) {
 		for i, v := range ints {
 			dst[i] = unordered(v)
 		}
+	} else if len(dst) < fewRows {
+		unscalePortable(dst, powers[exponent])
 	} else {
 		unscale(dst, powers[exponent])
 	}

@@ -82,3 +82,6 @@ func matchAVX2(groups int, data unsafe.Pointer, l *layout, width uint, least, sp
 //
 //go:noescape
 func unscaleAVX2(values *float64, groups int, power float64)
+
+//go:noescape
+func prefetch(at unsafe.Pointer)

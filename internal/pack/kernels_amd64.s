@@ -105,3 +105,9 @@ loop:
 	JNZ     loop
 	VZEROUPPER
 	RET
+
+// func prefetch(at unsafe.Pointer)
+TEXT ·prefetch(SB), NOSPLIT, $0-8
+	MOVQ       at+0(FP), AX
+	PREFETCHT0 (AX)
+	RET

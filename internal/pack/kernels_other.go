@@ -2,8 +2,12 @@
 
 package pack
 
+import "unsafe"
+
 func unpack(dst []int64, p packed, first int) { unpackPortable(dst, p, first) }
 
 func unscale(values []float64, power float64) { unscalePortable(values, power) }
 
 func keep(m *Mask, p packed, _ int, least, span uint64) { keepPortable(m, p, least, span) }
+
+func prefetch(unsafe.Pointer) {}

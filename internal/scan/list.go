@@ -60,6 +60,9 @@ func (l *List) AddRange(block uint32, from, to int) {
 	}
 }
 
+// AddRow adds one row.
+func (l *List) AddRow(row Address) { l.AddRange(row.Block(), row.Row(), row.Row()+1) }
+
 // Add adds a set of a block's rows.
 func (l *List) Add(block uint32, rows *pack.Mask) {
 	n := rows.Count()

@@ -14,7 +14,12 @@ import (
 type Marks struct {
 	groups []*markGroup
 	count  int
+	all    bool
 }
+
+// AllMarked returns the marks of a source whose rows, so many, are all deleted.
+// Such a source is never searched, so they do not name its blocks.
+func AllMarked(rows int) *Marks { return &Marks{count: rows, all: true} }
 
 const groupBlocks = 64
 
@@ -46,7 +51,7 @@ func (m *Marks) Block(block uint32) *pack.Mask {
 // Has reports whether a row is marked.
 func (m *Marks) Has(row Address) bool {
 	mask := m.Block(row.Block())
-	return mask != nil && mask.Has(row.Row())
+	return mask != nil && mask.Has(row.Row()) || m != nil && m.all
 }
 
 // With returns the marks and these rows too.
@@ -92,6 +97,9 @@ func (m *Marks) Encode() []byte {
 	if m == nil {
 		return nil
 	}
+	if m.all {
+		return wire.AppendUints(nil, 0, m.count)
+	}
 	var data []byte
 	blocks := 0
 	for block := range uint32(len(m.groups) * groupBlocks) {
@@ -118,7 +126,11 @@ func DecodeMarks(data []byte) (*Marks, error) {
 		return nil, nil
 	}
 	r, m := wire.NewReader(data), &Marks{}
-	for range r.Count() {
+	blocks := r.Count()
+	if blocks == 0 && len(data) > 1 {
+		m = AllMarked(r.Int(math.MaxInt32))
+	}
+	for range blocks {
 		block := uint32(r.Int(math.MaxUint32 / BlockRows))
 		present := r.Take(1)
 		if !r.Require(m.Block(block) == nil) {

@@ -27,7 +27,8 @@ type Source interface {
 	Cached(Candidate) bool
 	// Select adds the rows of the candidates that match the filter and are not marked.
 	Select(w *Work, f *Filter, marks *Marks, run []Candidate, dst *List) error
-	// Locate adds a superset of the unmarked rows that have the time and position of one of keys' rows.
+	// Locate adds a superset of the unmarked rows that have the time, position and id of one of keys' rows.
+	// It may add a row more than once.
 	Locate(w *Work, keys *Batch, marks *Marks, dst *List) error
 	// Load fetches what Read will need for these rows, in as few reads as pays.
 	Load(w *Work, columns []Column, rows *List) error

@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,23 +64,56 @@ func build(ctx context.Context, batch *scan.Batch, rows []uint32, addresses []sc
 
 // arrange cuts the rows into tiles and blocks.
 func (b *builder) arrange(layout Layout) {
-	const mostBlockBytes = 1 << 20 // so that one long text does not cost the reading of hundreds
-	blockRows := min(layout.BlockRows, max(1, mostBlockBytes/(b.batch.Size()/b.batch.Len())))
-	times, lons, lats := b.batch.Times(), b.batch.Columns[scan.Lon].Floats, b.batch.Columns[scan.Lat].Floats
+	lons, lats := b.batch.Columns[scan.Lon].Floats, b.batch.Columns[scan.Lat].Floats
 	var tiles [][]uint32
 	b.tree, tiles = translator.BuildTree(layout.Curve, lons, lats, b.rows, layout.TileRows)
+	long := longTexts(b.batch)
 	for _, rows := range tiles {
-		blocks := (len(rows) + blockRows - 1) / blockRows
-		b.tiles = append(b.tiles, tile{from: uint32(len(b.blocks)), to: uint32(len(b.blocks) + blocks)})
+		from, blocks := len(b.blocks), (len(rows)+layout.BlockRows-1)/layout.BlockRows
 		for i := range blocks {
-			part := rows[i*len(rows)/blocks : (i+1)*len(rows)/blocks]
-			for j, row := range part {
-				b.addresses[row] = scan.At(uint32(len(b.blocks)), j)
+			for part := rows[i*len(rows)/blocks : (i+1)*len(rows)/blocks]; len(part) > 0; {
+				n := rowsThatFit(part, long)
+				b.addBlock(part[:n])
+				part = part[n:]
 			}
-			b.blockRows = append(b.blockRows, part)
-			b.blocks = append(b.blocks, block{first: times[part[0]], last: times[part[len(part)-1]], rows: int32(len(part))})
+		}
+		b.tiles = append(b.tiles, tile{from: uint32(from), to: uint32(len(b.blocks))})
+	}
+}
+
+// mostBlockText keeps a read of one row from costing hundreds of long texts.
+const mostBlockText = 1 << 20
+
+// longTexts returns the columns of which a full block could exceed mostBlockText.
+func longTexts(batch *scan.Batch) (columns [][]string) {
+	for _, c := range batch.Columns {
+		if slices.ContainsFunc(c.Texts, func(text string) bool { return len(text) > mostBlockText/scan.BlockRows }) {
+			columns = append(columns, c.Texts)
 		}
 	}
+	return columns
+}
+
+// rowsThatFit returns how many of the rows, one at least, go into the next block.
+func rowsThatFit(rows []uint32, long [][]string) int {
+	for i, size := 0, 0; i < len(rows) && long != nil; i++ {
+		for _, texts := range long {
+			size += len(texts[rows[i]])
+		}
+		if size > mostBlockText {
+			return max(i, 1)
+		}
+	}
+	return len(rows)
+}
+
+func (b *builder) addBlock(rows []uint32) {
+	for i, row := range rows {
+		b.addresses[row] = scan.At(uint32(len(b.blocks)), i)
+	}
+	times := b.batch.Times()
+	b.blockRows = append(b.blockRows, rows)
+	b.blocks = append(b.blocks, block{first: times[rows[0]], last: times[rows[len(rows)-1]], rows: int32(len(rows))})
 }
 
 // encode returns a column without blocks if all of its rows are null.

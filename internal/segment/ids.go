@@ -7,6 +7,8 @@ import (
 	"github.com/pyro/pyro/internal/scan"
 )
 
+const fewPostings = 256
+
 // findID returns an id's code, or -1 if no row has it.
 func (r *Reader) findID(w *scan.Work, d *directory, id string) (int, error) {
 	c := d.byColumn[scan.ID]
@@ -26,28 +28,40 @@ func (r *Reader) findID(w *scan.Work, d *directory, id string) (int, error) {
 	return -1, err
 }
 
-func (r *Reader) element(w *scan.Work, d *directory, a array, i int) (int, error) {
+// arrayPage returns the page that has an array's i-th element.
+func (r *Reader) arrayPage(w *scan.Work, d *directory, a array, i int) (pack.Chunk, error) {
 	if i < 0 || i >= a.size {
-		return 0, r.damaged("its id index points outside itself")
+		return pack.Chunk{}, r.damaged("its id index points outside itself")
 	}
 	number := a.pages + int32(i/arrayRows)
 	page, err := r.numberPage(w, d, number)
+	return pack.Open(page, 0, min(arrayRows, a.size-i/arrayRows*arrayRows)), err
+}
+
+func (r *Reader) element(w *scan.Work, d *directory, a array, i int) (int, error) {
+	chunk, err := r.arrayPage(w, d, a, i)
 	if err != nil {
 		return 0, err
 	}
-	return int(pack.Open(page, 0, int(d.kinds[number].rows)).Int(i % arrayRows)), nil
+	return int(chunk.Int(i % arrayRows)), nil
+}
+
+const strayPosting = "its id index names a row that it does not have"
+
+func (d *directory) has(row scan.Address) bool {
+	return int(row.Block()) < len(d.blocks) && row.Row() < int(d.blocks[row.Block()].rows)
 }
 
 func (r *Reader) posting(w *scan.Work, d *directory, i int) (scan.Address, error) {
 	v, err := r.element(w, d, d.postings, i)
-	row := scan.Address(v)
-	if err == nil && (int(row.Block()) >= len(d.blocks) || row.Row() >= int(d.blocks[row.Block()].rows)) {
-		err = r.damaged("its id index names a row that it does not have")
+	if err == nil && !d.has(scan.Address(v)) {
+		err = r.damaged(strayPosting)
 	}
-	return row, err
+	return scan.Address(v), err
 }
 
-// postingsOf returns the part of the id index that lists the filter's id in its time range.
+// postingsOf returns a part of the id index that lists all rows of the filter's id in its time range.
+// A short list is returned whole: each step of a search would wait for memory, and a pass over it does not.
 func (r *Reader) postingsOf(w *scan.Work, d *directory, f *scan.Filter) (from, to int, err error) {
 	code, err := r.findID(w, d, f.ID)
 	if code < 0 {
@@ -58,6 +72,9 @@ func (r *Reader) postingsOf(w *scan.Work, d *directory, f *scan.Filter) (from, t
 	}
 	if to, err = r.element(w, d, d.starts, code+1); err != nil {
 		return 0, 0, err
+	}
+	if to-from <= fewPostings {
+		return from, to, nil
 	}
 	if f.From > r.First {
 		from, err = r.searchPostings(w, d, from, to, f.From)
@@ -94,22 +111,38 @@ func (r *Reader) searchPostings(w *scan.Work, d *directory, low, high int, targe
 	return low, nil
 }
 
-// planPostings appends a candidate for each listed row.
+// planPostings appends a candidate for each listed row whose block reaches the time range.
 func (r *Reader) planPostings(w *scan.Work, d *directory, f *scan.Filter, from, to int, dst []scan.Candidate) ([]scan.Candidate, error) {
-	for i := from / arrayRows; from < to && i <= min(to-1, d.postings.size-1)/arrayRows; i++ {
+	if from < 0 || to > d.postings.size {
+		return dst, r.damaged("its id index points outside itself")
+	}
+	for i := from / arrayRows; from < to && i <= (to-1)/arrayRows; i++ {
 		d.want(w, d.postings.pages+int32(i))
 		w.Pages++
 	}
 	if _, err := r.fetch(w, d); err != nil {
 		return dst, err
 	}
-	for i := from; i < to; i++ {
-		row, err := r.posting(w, d, i)
+	start := len(dst)
+	for from < to {
+		chunk, err := r.arrayPage(w, d, d.postings, from)
 		if err != nil {
 			return dst, err
 		}
-		dst = append(dst, row.Candidate(f.Shape == nil))
+		w.Codes = w.Codes[:0]
+		rows := extend(&w.Codes, min(to-from, arrayRows-from%arrayRows))
+		chunk.Ints(rows, pack.Rows{First: from % arrayRows})
+		for _, v := range rows {
+			row := scan.Address(v)
+			if !d.has(row) {
+				return dst, r.damaged(strayPosting)
+			}
+			if b := &d.blocks[row.Block()]; b.last >= f.From && b.first < f.To {
+				dst = append(dst, row.Candidate(f.Shape == nil))
+			}
+		}
+		from += len(rows)
 	}
-	w.Blocks += int64(to - from)
+	w.Blocks += int64(len(dst) - start)
 	return dst, nil
 }

@@ -39,7 +39,7 @@ func (r *Reader) Load(w *scan.Work, columns []scan.Column, rows *scan.List) erro
 		}
 	}
 	if _, err = r.fetch(w, d); err == nil && rows.Len <= fewRowsPerSpan*len(rows.Spans) {
-		d.touch(groups, rows)
+		d.prefetch(groups, rows)
 	}
 	return err
 }
@@ -47,14 +47,13 @@ func (r *Reader) Load(w *scan.Work, columns []scan.Column, rows *scan.List) erro
 // fewRowsPerSpan is the most rows per block at which waiting for memory takes longer than decoding.
 const fewRowsPerSpan = 32
 
-// touch brings the listed rows of some groups of columns into the processor's cache.
-func (d *directory) touch(groups []int32, rows *scan.List) {
-	var sum byte
+// prefetch brings the listed rows of some groups of columns into the processor's cache.
+func (d *directory) prefetch(groups []int32, rows *scan.List) {
 	for _, group := range groups {
 		chunks := int(d.kinds[group].chunks)
 		for _, span := range rows.Spans {
 			if page := d.numbers[group+int32(span.Block)].Get(); page != nil {
-				sum += pack.TouchHeaders(page, chunks)
+				pack.PrefetchHeaders(page, chunks)
 			}
 		}
 	}
@@ -64,12 +63,11 @@ func (d *directory) touch(groups []int32, rows *scan.List) {
 			if page := d.numbers[group+int32(span.Block)].Get(); page != nil {
 				which := rows.Rows(span)
 				for i := 0; i < int(span.Len); i += 1 + int(span.Len)/4 {
-					sum += pack.TouchRow(page, chunks, which.At(i))
+					pack.PrefetchRow(page, chunks, which.At(i))
 				}
 			}
 		}
 	}
-	pack.Use(sum)
 }
 
 func (d *directory) column(id scan.ColumnID) *column {
@@ -131,10 +129,14 @@ func setNull(dst *table.Column, row int) {
 // and are flagged in dst, where the first row is at.
 func (r *Reader) readPacked(w *scan.Work, d *directory, c *column, rows *scan.List, out []float64, dst *table.Column, at int) error {
 	for _, span := range rows.Spans {
-		chunk, err := r.chunk(w, d, c, span.Block)
-		if err != nil {
-			return err
+		page := d.numbers[c.pages+int32(span.Block)].Get()
+		if page == nil {
+			loaded, err := r.fetchOne(w, d, c.pages+int32(span.Block))
+			if page = loaded.numbers; err != nil {
+				return err
+			}
 		}
+		chunk := pack.Open(page, c.chunk, int(d.blocks[span.Block].rows))
 		which, values := rows.Rows(span), out[:span.Len]
 		if c.Type == table.Float {
 			chunk.Floats(values, which)

@@ -47,7 +47,7 @@ func NewReader(disk *Disk, path string, meta Meta) *Reader {
 // Detached returns a reader for one pass over the whole file. It has a small cache of its
 // own, so it reads what is on the disk and leaves the pages that queries use alone.
 func (r *Reader) Detached() *Reader {
-	return &Reader{Meta: r.Meta, disk: r.disk, cache: cache.New(32 << 20), path: r.path}
+	return &Reader{Meta: r.Meta, disk: r.disk, cache: cache.New(min(32<<20, r.cache.Budget()/4)), path: r.path}
 }
 
 // Summary describes the segment's rows.

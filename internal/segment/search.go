@@ -1,9 +1,6 @@
 package segment
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
@@ -24,8 +21,8 @@ func (r *Reader) Plan(w *scan.Work, f *scan.Filter, dst []scan.Candidate) ([]sca
 		return dst, err
 	}
 	// Searching a block costs about as much as fetching this many rows one by one.
-	const fewRows, rowsPerBlock = 256, 4
-	if to-from > fewRows {
+	const rowsPerBlock = 4
+	if to-from > fewPostings {
 		before := w.Stats
 		if blocks := d.planTiles(w, f, dst); (len(blocks)-len(dst))*rowsPerBlock < to-from {
 			return blocks, nil
@@ -113,7 +110,7 @@ func (r *Reader) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []s
 	if _, err := r.fetch(w, d); err != nil {
 		return err
 	}
-	s.touchTimes(run)
+	s.prefetchKeys(run)
 	for _, c := range run {
 		if err := s.test(c, marks.Block(c.Block), dst); err != nil {
 			return err
@@ -122,32 +119,31 @@ func (r *Reader) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []s
 	return nil
 }
 
-// touchTimes brings the places where searches for the time range will look into the processor's cache.
-func (s *selector) touchTimes(run []scan.Candidate) {
-	if len(run) < 4 || run[0].Row != scan.WholeBlock {
+// prefetchKeys brings the places where searches for the time range will look into the processor's cache.
+func (s *selector) prefetchKeys(run []scan.Candidate) {
+	if len(run) < 4 {
 		return
 	}
-	var sum byte
 	for _, c := range run {
 		if page := s.d.numbers[c.Block].Get(); page != nil && s.needsKeys(c) {
-			sum += pack.TouchHeaders(page, int(scan.ID))
+			pack.PrefetchHeaders(page, int(scan.ID))
 		}
 	}
 	for _, c := range run {
 		b := &s.d.blocks[c.Block]
-		if page := s.d.numbers[c.Block].Get(); page != nil && b.first < s.f.From && s.f.From <= b.last {
-			sum += pack.TouchRow(page, 1, int(float64(s.f.From-b.first)/float64(b.last-b.first)*float64(b.rows-1)))
+		switch page := s.d.numbers[c.Block].Get(); {
+		case page == nil || !s.needsKeys(c):
+		case c.Row != scan.WholeBlock:
+			pack.PrefetchRow(page, int(scan.ID), int(c.Row))
+		case b.first < s.f.From && s.f.From <= b.last:
+			pack.PrefetchRow(page, 1, int(float64(s.f.From-b.first)/float64(b.last-b.first)*float64(b.rows-1)))
 		}
 	}
-	pack.Use(sum)
 }
 
 func (s *selector) needsKeys(c scan.Candidate) bool {
-	if !c.Inside || c.Row != scan.WholeBlock {
-		return !c.Inside
-	}
 	b := &s.d.blocks[c.Block]
-	return b.first < s.f.From || b.last >= s.f.To
+	return !c.Inside || b.first < s.f.From || b.last >= s.f.To
 }
 
 func (s *selector) test(c scan.Candidate, marked *pack.Mask, dst *scan.List) (err error) {
@@ -162,6 +158,10 @@ func (s *selector) test(c scan.Candidate, marked *pack.Mask, dst *scan.List) (er
 	from, to := int(c.Row), int(c.Row)+1
 	if c.Row == scan.WholeBlock {
 		from, to = b.between(keys, s.f.From, s.f.To)
+	} else if keys != nil {
+		if time := pack.Open(keys, int(scan.Time), int(b.rows)).Int(from); time < s.f.From || time >= s.f.To {
+			return nil
+		}
 	}
 	if from == to || c.Inside && marked == nil && s.ids == nil {
 		dst.AddRange(c.Block, from, to)
@@ -226,59 +226,4 @@ func (s *selector) keepInShape(rows *pack.Mask, b *block, keys pack.Page, from, 
 	lons.Floats(x, which)
 	lats.Floats(y, which)
 	rows.SetOnly(s.f.Shape.Filter(x, y, index))
-}
-
-// Locate lists the rows that share a tile and a time with one of keys' rows.
-func (r *Reader) Locate(w *scan.Work, keys *scan.Batch, marks *scan.Marks, dst *scan.List) error {
-	d, err := r.directory(w)
-	if err != nil {
-		return err
-	}
-	type place struct {
-		tile int32
-		time int64
-	}
-	var places []place
-	for row, time := range keys.Times() {
-		if time >= r.First && time <= r.Last {
-			if tile := d.tree.Find(keys.Point(row)); tile >= 0 {
-				places = append(places, place{tile, time})
-			}
-		}
-	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.tile, b.tile), cmp.Compare(a.time, b.time)) })
-
-	type probe struct {
-		block uint32
-		time  int64
-	}
-	var probes []probe
-	for _, p := range slices.Compact(places) {
-		for b := d.firstBlock(p.tile, p.time); b < d.tiles[p.tile].to && d.blocks[b].first <= p.time; b++ {
-			probes = append(probes, probe{b, p.time})
-		}
-	}
-	const runProbes = 512
-	for run := range slices.Chunk(probes, runProbes) {
-		for _, p := range run {
-			d.want(w, int32(p.block))
-		}
-		if _, err := r.fetch(w, d); err != nil {
-			return err
-		}
-		var rows pack.Mask
-		for i, p := range run {
-			page, err := r.numberPage(w, d, int32(p.block))
-			if err != nil {
-				return err
-			}
-			rows.SetRange(d.blocks[p.block].between(page, p.time, p.time+1))
-			if i+1 == len(run) || run[i+1].block != p.block {
-				rows.Remove(marks.Block(p.block))
-				dst.Add(p.block, &rows)
-				rows = pack.Mask{}
-			}
-		}
-	}
-	return nil
 }

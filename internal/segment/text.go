@@ -115,7 +115,7 @@ func sortedOrder(words []string) []wordKey {
 	return keys
 }
 
-// dictionaryShift sizes a dictionary's pages to 64 KB of text at most.
+// dictionaryShift sizes a dictionary's pages to between 32 and 64 KB of text, on average.
 func dictionaryShift(words []string) int {
 	size := 0
 	for _, word := range words {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"math/bits"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -23,6 +24,28 @@ type Meta struct {
 	scan.Summary
 	FileSize int64
 	Checksum uint32 // of the directory
+	Stored   ColumnSet
+}
+
+// ColumnSet has a bit for each column number.
+type ColumnSet []byte
+
+// Union returns the columns of s and of o.
+func (s ColumnSet) Union(o ColumnSet) ColumnSet {
+	union := make(ColumnSet, max(len(s), len(o)))
+	copy(union, s)
+	for i, set := range o {
+		union[i] |= set
+	}
+	return union
+}
+
+// Len returns the number of columns.
+func (s ColumnSet) Len() (n int) {
+	for _, set := range s {
+		n += bits.OnesCount8(set)
+	}
+	return n
 }
 
 // Write stores one or more rows of a batch, listed in time order, in a new file, and syncs it.
@@ -129,6 +152,7 @@ func (b *builder) writeTo(w *pageWriter) Meta {
 		w.add(appendStatsPage(w.buffer[:0], c.stats))
 		b.columns = append(b.columns, c.column)
 		meta.Size += c.size
+		meta.Stored = meta.Stored.Union(append(make(ColumnSet, c.ID/8), 1<<(c.ID%8)))
 	}
 
 	b.offsets = w.offsets

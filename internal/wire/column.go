@@ -8,10 +8,22 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// AppendColumn appends a column's type, nulls and values, but not its name or length.
-func AppendColumn(dst []byte, c *table.Column) []byte {
-	dst = append(slices.Grow(dst, c.Size()+len(c.Nulls)+8), byte(c.Type))
-	dst = AppendUints(dst, len(c.Nulls))
+// A column of n rows is three runs of bytes, in the log, in pages of text and on the network:
+//
+//   - nulls: none, or a byte for each row, 1 for null;
+//   - values: 8 bytes for each number, or all texts end to end;
+//   - lengths: 4 bytes for each text.
+
+// BufferSizes returns the sizes of a column's nulls, values and lengths.
+func BufferSizes(c *table.Column) (nulls, values, lengths int) {
+	if c.Type.InTexts() {
+		return len(c.Nulls), c.Size() - 8*len(c.Texts), 4 * len(c.Texts)
+	}
+	return len(c.Nulls), 8 * (len(c.Ints) + len(c.Floats)), 0
+}
+
+// AppendBuffers appends a column's nulls, values and lengths, with nothing between them.
+func AppendBuffers(dst []byte, c *table.Column) []byte {
 	for _, null := range c.Nulls {
 		var flag byte
 		if null {
@@ -19,65 +31,85 @@ func AppendColumn(dst []byte, c *table.Column) []byte {
 		}
 		dst = append(dst, flag)
 	}
-	for _, v := range c.Ints {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(v))
+	dst, out := extend(dst, 8*(len(c.Ints)+len(c.Floats)))
+	for i, v := range c.Ints {
+		binary.LittleEndian.PutUint64(out[8*i:8*i+8], uint64(v))
 	}
-	for _, v := range c.Floats {
-		dst = AppendFloat(dst, v)
+	for i, v := range c.Floats {
+		binary.LittleEndian.PutUint64(out[8*i:8*i+8], math.Float64bits(v))
 	}
-	if c.Type.InTexts() {
-		total := 0
-		for _, text := range c.Texts {
-			total += len(text)
-		}
-		dst = AppendUints(dst, total)
-		for _, text := range c.Texts {
-			dst = append(dst, text...)
-		}
-		for _, text := range c.Texts {
-			dst = binary.AppendUvarint(dst, uint64(len(text)))
-		}
+	for _, text := range c.Texts {
+		dst = append(dst, text...)
+	}
+	dst, out = extend(dst, 4*len(c.Texts))
+	for i, text := range c.Texts {
+		binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(len(text)))
 	}
 	return dst
 }
 
-// Column reads what [AppendColumn] wrote for a column of n rows. The result shares no memory with the input.
-func (r *Reader) Column(n int) table.Column {
-	c := table.Column{Type: table.Type(r.Int(int(table.JSON)))}
-	nulls := r.Bytes()
-	if !r.Require(len(nulls) == n || len(nulls) == 0 && c.Type != table.Untyped) {
-		return table.Column{}
-	}
-	if len(nulls) > 0 {
-		c.Nulls = make([]bool, n)
-		for i, flag := range nulls {
-			c.Nulls[i] = flag != 0
-		}
-	}
-	if c.Type == table.Untyped || !r.Require(n <= len(r.rest)) {
-		return c
-	}
+// extend lengthens values by n, and also returns the new part, which is not cleared.
+func extend[T any](values []T, n int) (all, added []T) {
+	all = slices.Grow(values, n)[:len(values)+n]
+	return all, all[len(values):]
+}
+
+// DecodeBuffers sets the rows of c, whose type is set, and reuses its slices. It reports
+// whether the buffers hold n rows of that type. c shares no memory with them.
+func DecodeBuffers(c *table.Column, n int, nulls, values, lengths []byte) bool {
+	c.Reset()
+	wantValues, wantLengths := 8*n, 0
 	if c.Type.InTexts() {
-		all := string(r.Bytes())
-		c.Texts = make([]string, n)
+		wantValues, wantLengths = len(values), 4*n
+	} else if c.Type == table.Untyped {
+		wantValues = 0
+	}
+	if len(values) != wantValues || len(lengths) != wantLengths || len(nulls) != n && (len(nulls) > 0 || c.Type == table.Untyped) {
+		return false
+	}
+	c.Nulls, _ = extend(c.Nulls, len(nulls))
+	for i, flag := range nulls {
+		c.Nulls[i] = flag != 0
+	}
+	switch {
+	case c.Type == table.Float:
+		c.Floats, _ = extend(c.Floats, n)
+		for i := range c.Floats {
+			c.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(values[8*i : 8*i+8]))
+		}
+	case c.Type.InInts():
+		c.Ints, _ = extend(c.Ints, n)
+		for i := range c.Ints {
+			c.Ints[i] = int64(binary.LittleEndian.Uint64(values[8*i : 8*i+8]))
+		}
+	case c.Type.InTexts():
+		c.Texts, _ = extend(c.Texts, n)
+		all := string(values)
 		for i := range c.Texts {
-			size := r.Int(len(all))
+			size := uint(binary.LittleEndian.Uint32(lengths[4*i : 4*i+4]))
+			if size > uint(len(all)) {
+				return false
+			}
 			c.Texts[i], all = all[:size], all[size:]
 		}
-		r.Require(all == "")
-		return c
+		return all == ""
 	}
-	data := r.Take(8 * n)
-	if c.Type == table.Float {
-		c.Floats = make([]float64, len(data)/8)
-		for i := range c.Floats {
-			c.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
-		}
-	} else {
-		c.Ints = make([]int64, len(data)/8)
-		for i := range c.Ints {
-			c.Ints[i] = int64(binary.LittleEndian.Uint64(data[8*i:]))
-		}
+	return true
+}
+
+// AppendColumn appends a column's type, the sizes of its buffers, and the buffers.
+func AppendColumn(dst []byte, c *table.Column) []byte {
+	nulls, values, lengths := BufferSizes(c)
+	dst = AppendUints(dst, int(c.Type), nulls, values, lengths)
+	return AppendBuffers(slices.Grow(dst, nulls+values+lengths), c)
+}
+
+// Column reads what [AppendColumn] wrote for a column of n rows.
+func (r *Reader) Column(n int) table.Column {
+	c := table.Column{Type: table.Type(r.Int(int(table.JSON)))}
+	nulls, values, lengths := r.Count(), r.Count(), r.Count()
+	if !r.Require(DecodeBuffers(&c, n, r.Take(nulls), r.Take(values), r.Take(lengths))) {
+		return table.Column{}
 	}
 	return c
 }
