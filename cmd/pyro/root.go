@@ -68,6 +68,7 @@ func newRoot(c *console) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.dir, "dir", cmp.Or(os.Getenv("PYRO_DIR"), "./pyro-data"), "the data directory's `path`, or set PYRO_DIR")
 	root.PersistentFlags().StringVar(&a.memory, "memory", os.Getenv("PYRO_MEMORY"), "the memory budget, a `size` such as 512MiB, or set PYRO_MEMORY")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.versionCommand())
+	refuseRepeats(root)
 	return root
 }
 
