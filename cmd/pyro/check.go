@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/importer"
 )
 
@@ -23,6 +25,11 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, store pyro.Store, names []string) error {
+	for _, name := range names {
+		if _, err := store.Table(ctx, name); errors.Is(err, fault.NotFound) {
+			return err
+		}
+	}
 	if len(names) == 0 {
 		tables, err := store.Tables(ctx)
 		if err != nil {

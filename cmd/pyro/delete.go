@@ -38,6 +38,8 @@ func (a *app) deleteCommand() *cobra.Command {
 				}
 				if err == nil && all && !yes {
 					err = a.confirm(ctx, fmt.Sprintf("delete every row of %q", name))
+				} else if err == nil && flags.longWayRound && !yes {
+					err = a.confirm(ctx, fmt.Sprintf("delete rows of %q in a box that spans more than 180°", name))
 				}
 				if err != nil {
 					return err
@@ -52,6 +54,6 @@ func (a *app) deleteCommand() *cobra.Command {
 	}
 	flags.addTo(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "delete every row, and keep the table")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row, or by a box that goes the long way round")
 	return cmd
 }

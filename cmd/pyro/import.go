@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/table"
@@ -46,6 +49,9 @@ Running it again completes an import that was cut short, and skips a finished on
 		RunE: func(cmd *cobra.Command, args []string) error {
 			job.Table = args[0]
 			if err := given.apply(cmd, &job); err != nil {
+				return err
+			}
+			if err := a.refuseFileAsTable(cmd.Context(), job.Table); err != nil {
 				return err
 			}
 			return a.runImport(cmd, &job, args[1:])
@@ -99,6 +105,23 @@ func (f *importFlags) apply(cmd *cobra.Command, job *importer.Job) (err error) {
 		job.Mode = importer.Again
 	}
 	return nil
+}
+
+var dataFileName = regexp.MustCompile(`(?i)\.(csv|tsv|psv|txt|gz|zst|zip|json|ndjson|jsonl|geojson|parquet|arrow|gpx|xlsx)$`)
+
+// refuseFileAsTable catches a forgotten table name, unless a table is really called so.
+func (a *app) refuseFileAsTable(ctx context.Context, name string) error {
+	if info, err := os.Stat(name); (err != nil || info.IsDir()) && !dataFileName.MatchString(name) {
+		return nil
+	}
+	err := a.withStore(ctx, fail, func(store pyro.Store) error {
+		_, err := store.Table(ctx, name)
+		return err
+	})
+	if _, absent := errors.AsType[noStoreError](err); absent || errors.Is(err, fault.NotFound) {
+		return usagef("%q looks like a file, but the table's name comes first: pyro import TABLE FILE. For a table of that name, use pyro table create", name)
+	}
+	return err
 }
 
 func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) error {
@@ -204,7 +227,13 @@ func (a *app) sayOutcome(job *importer.Job, r *importer.Report, took time.Durati
 		a.say("Dry run: the file has %s for %q. Nothing was written.", importer.Count(r.Rows, "row"), job.Table)
 		return
 	}
-	summary := fmt.Sprintf("Stored %s in %q in %v", importer.Count(r.Stored, "row"), job.Table, took.Round(time.Millisecond))
+	if r.Superseded > 0 {
+		a.say("  Note: %s of this file gave way to later rows of it with the same position, time and id.", importer.Count(r.Superseded, "row"))
+	}
+	if r.Either > 0 {
+		a.say("  Note: %s, of the table or earlier in this file, gave way to rows with the same position, time and id.", importer.Count(r.Either, "row"))
+	}
+	summary := fmt.Sprintf("Stored %s in %q in %v", importer.Count(r.Stored-r.Superseded, "row"), job.Table, took.Round(time.Millisecond))
 	if r.Resumed {
 		summary += fmt.Sprintf(", after %s stored before", importer.Count(r.Rows-r.Stored, "row"))
 	}

@@ -31,6 +31,7 @@ type selectionFlags struct {
 	bbox, circle, within string
 	from, to, id         string
 	shape                geom.Shape // set by parse
+	longWayRound         bool       // the box crosses 180 and spans over half the globe, as when its sides are swapped
 }
 
 func (s *selectionFlags) addTo(cmd *cobra.Command) {
@@ -59,7 +60,16 @@ func (s *selectionFlags) parse(cmd *cobra.Command, c *console) (err error) {
 	}
 	switch {
 	case s.bbox != "":
-		s.shape, err = parseBox(s.bbox)
+		var box geom.Box
+		if box, err = parseBox(s.bbox); err != nil {
+			return err
+		}
+		s.shape, err = prepare("bbox", box)
+		if gap := box.West - box.East; err == nil && 0 < gap && gap < 180 {
+			s.longWayRound = true
+			c.say("Warning: --bbox has west %v above east %v, so it crosses 180 and spans %.6g° of longitude. For the box between them, swap the two.",
+				box.West, box.East, 360-gap)
+		}
 	case s.circle != "":
 		s.shape, err = parseCircle(s.circle)
 	case s.within != "":
@@ -112,7 +122,11 @@ func parseTime(flag, text string, zone *time.Location) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	micros, form, err := formats.NewTimeParser(zone).Parse([]byte(strings.TrimSpace(text)))
+	trimmed := []byte(strings.TrimSpace(text))
+	if formats.IsHourStamp(trimmed) {
+		return time.Time{}, usagef("--%s %q could be a date and hour, or epoch seconds: write it like '2024-02-13 08:00'", flag, text)
+	}
+	micros, form, err := formats.NewTimeParser(zone).Parse(trimmed)
 	if err != nil && form != 0 {
 		return time.Time{}, usagef("--%s %q %w: write it like 2024-02-13 or '2024-02-13 08:00:00'", flag, text, err)
 	} else if err != nil {
@@ -141,12 +155,12 @@ func prepare(flag string, shape geom.Shape) (geom.Shape, error) {
 	return shape, nil
 }
 
-func parseBox(text string) (geom.Shape, error) {
+func parseBox(text string) (geom.Box, error) {
 	n, ok := parseNumbers(text, 4)
 	if !ok {
-		return nil, usagef("--bbox %q is not west,south,east,north, like -74.02,40.70,-73.93,40.80", text)
+		return geom.Box{}, usagef("--bbox %q is not west,south,east,north, like -74.02,40.70,-73.93,40.80", text)
 	}
-	return prepare("bbox", geom.Box{West: n[0], South: n[1], East: n[2], North: n[3]})
+	return geom.Box{West: n[0], South: n[1], East: n[2], North: n[3]}, nil
 }
 
 var metersPer = map[string]float64{"": 1, "m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344, "nmi": 1852}

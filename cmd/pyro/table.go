@@ -95,9 +95,16 @@ func (a *app) showCommand() *cobra.Command {
 	}
 }
 
+func describeSize(info query.TableInfo) string {
+	if info.Segments == 0 && info.Rows > 0 {
+		return "no segments yet; the rows are in the log"
+	}
+	return humanize.IBytes(uint64(info.Bytes)) + " in " + importer.Count(int64(info.Segments), "segment")
+}
+
 func describeTable(info query.TableInfo, zone *time.Location) []byte {
-	text := fmt.Appendf(nil, "table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s in %s\n", info.Name, zoneName(info.Schema), info.Strict,
-		humanize.Comma(info.Rows), humanize.IBytes(uint64(info.Bytes)), importer.Count(int64(info.Segments), "segment"))
+	text := fmt.Appendf(nil, "table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s\n", info.Name, zoneName(info.Schema), info.Strict,
+		humanize.Comma(info.Rows), describeSize(info))
 	if info.Rows > 0 {
 		text = fmt.Appendf(text, "times    %s\nbounds   %s\n", describePeriod(info.First, info.Last, zone), describeBounds(info.Bounds))
 	}

@@ -146,13 +146,16 @@ func (r *csvReader) Split(records *Records) error {
 		return err
 	}
 	width := len(r.names)
-	records.width = width
+	records.width, records.RunOns = width, records.RunOns[:0]
 	split := r.splitterAt(records, 0)
 	for line := records.line; split.pos < records.size; {
 		start := split.pos
 		found := split.next(width)
 		row := Row{Line: line, start: uint32(start), end: uint32(split.pos - 1)}
 		line += 1 + found.breaks
+		if found.breaks > 0 && r.runsOn(records.Raw(row)) {
+			records.RunOns = append(records.RunOns, row.Line)
+		}
 		if found.filled > 0 && (found.fields == width || found.fields == r.paddedWidth && found.fields > width && found.filled <= width) {
 			records.Rows = append(records.Rows, row)
 			continue
@@ -163,6 +166,25 @@ func (r *csvReader) Split(records *Records) error {
 		}
 	}
 	return nil
+}
+
+// runsOn reports whether several lines of a record could each be one: they have
+// enough fields, and two numbers among them for a position.
+func (r *csvReader) runsOn(raw []byte) bool {
+	alike := 0
+	for line := range bytes.SplitSeq(raw, []byte{r.newline}) {
+		fields, numbers := 0, 0
+		for field := range bytes.SplitSeq(line, []byte{r.separator}) {
+			field = bytes.Trim(field, "\" \r")
+			if fields++; FormOfNumber(field, '.')|FormOfNumber(field, ',') != NotNumber {
+				numbers++
+			}
+		}
+		if fields >= len(r.names) && numbers >= 2 {
+			alike++
+		}
+	}
+	return alike > 1
 }
 
 type widthError struct{ fields, columns int }

@@ -27,9 +27,6 @@ func (e *csvEncoder) row(columns []table.Column, row int) error {
 			line = e.appendValue(line, c, row)
 		}
 	}
-	if len(line) == len(e.buffer) {
-		line = append(line, `""`...) // readers skip an empty line
-	}
 	e.buffer = append(line, '\n')
 	return nil
 }

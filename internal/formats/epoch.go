@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"strings"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 )
@@ -45,6 +46,16 @@ func (f TimeForm) UnitNames() (names []string) {
 		}
 	}
 	return names
+}
+
+// IsHourStamp reports whether text could be YYYYMMDDHH, which also reads as epoch seconds from 2030 on.
+func IsHourStamp(text []byte) bool {
+	const layout = "2006010215"
+	if len(text) != len(layout) {
+		return false
+	}
+	t, err := time.Parse(layout, string(text))
+	return err == nil && 1900 <= t.Year() && t.Year() < 2100
 }
 
 // parseEpoch works on the decimal digits, since a float64 cannot hold every microsecond.

@@ -20,7 +20,7 @@ const (
 	// Padded is a number with zeros or a plus sign in front, like 007 or +4930: likely a code.
 	Padded
 
-	NotNumber NumberForm = 0 // anything else, including a whole number beyond int64
+	NotNumber NumberForm = 0 // anything else, including a whole number beyond int64 and a code like 12E3
 )
 
 const (
@@ -174,6 +174,7 @@ func parseInfinity(text []byte) (value float64, ok bool) {
 }
 
 // FormOfNumber says which of [ParseInt] and [ParseFloat] would read text, mostly without their work.
+// A code like 12E3 is NotNumber, though ParseFloat reads it.
 func FormOfNumber(text []byte, mark byte) NumberForm {
 	if isShort(text) {
 		word := loadShort(text)
@@ -202,6 +203,8 @@ func formOfAnyNumber(text []byte, mark byte) NumberForm {
 		if form = Integer; !table.FitsFloat(whole) {
 			form = LargeInteger
 		}
+	case d.flags == hasExponent && text[d.digits] == 'E' && isDigit(text[d.digits+1]):
+		return NotNumber // programs write a point or a sign, so this is likelier a code
 	case d.digits == 0 || d.digits+d.exponent > 300:
 		if _, ok := ParseFloat(text, mark); !ok {
 			return NotNumber
@@ -211,6 +214,11 @@ func formOfAnyNumber(text []byte, mark byte) NumberForm {
 		form |= Padded
 	}
 	return form
+}
+
+// IsPaddedWhole reports whether text is a whole number that is [Padded], and so would not come back as it was.
+func IsPaddedWhole(text []byte) bool {
+	return len(text) > 1 && (text[0] == '+' || text[0] == '0' && isDigit(text[1])) && scanDecimal(text, '.').isWhole()
 }
 
 // ParseBool reads true or false, in any letter case.

@@ -13,6 +13,7 @@ import (
 
 var (
 	wholeSyntax   = regexp.MustCompile(`^[-+]?\d+$`)
+	codeSyntax    = regexp.MustCompile(`^\d+E\d+$`)
 	decimalSyntax = regexp.MustCompile(`(?i)^[-+]?((\d+\.?\d*|\.\d+)(e(\d{1,5}|[-+]\d{1,4}))?|inf|infinity)$`)
 )
 
@@ -34,7 +35,7 @@ func checkNumber(t *testing.T, text string) {
 		wantForm = Integer
 	case isInt:
 		wantForm = LargeInteger
-	case isFloat:
+	case isFloat && !codeSyntax.MatchString(text):
 		wantForm = Fraction
 	}
 	withComma := strings.NewReplacer(".", ",", ",", ".").Replace(text)
@@ -49,7 +50,7 @@ func checkNumber(t *testing.T, text string) {
 }
 
 func FuzzNumber(f *testing.F) {
-	for text := range strings.SplitSeq("0 -0 -0.0 +1 .5 5. . - e5 1e 1e+ 1E-3 1e999 1e-999 0x10 1_000 1,5 1.2.3 -Inf nan -73.98299299999998 "+
+	for text := range strings.SplitSeq("0 -0 -0.0 +1 .5 5. . - e5 1e 1e+ 1E-3 12E3 +1E3 -1E3 1e999 1e-999 0x10 1_000 1,5 1.2.3 -Inf nan -73.98299299999998 "+
 		"9007199254740992 9007199254740993 9223372036854775807 9223372036854775808 -9223372036854775808 18446744073709551617 "+
 		"-00000000000000000000 0.00000000000000000000001 1e22 1e23 123456789012345678901234567890.5", " ") {
 		f.Add(text)

@@ -70,6 +70,8 @@ type Records struct {
 	Rows []Row
 	// Malformed are the other records, apart from empty ones.
 	Malformed []Malformed
+	// RunOns are the lines of records with a quoted field that seems to have swallowed other records.
+	RunOns []int64
 	// Paused says that the input has nothing more for now.
 	Paused bool
 

@@ -30,6 +30,8 @@ func TestFindsKeys(t *testing.T) {
 		{"platform,along,updated,ts,LONG,LAT,Device Id", "a,1,@,1714564800,2,3,d", Options{}, "ts LONG LAT Device Id"},
 		{"phone,seen,x,y,id", "1714564800,@,1,2,7", Options{ID: new("")}, "seen x y "},
 		{"date,recorded,lon,lat", "2024-02-13,@,1,2", Options{}, "recorded lon lat "},
+		{"created_at,event_time,lon,lat", "@,@,1,2", Options{}, "event_time lon lat "},
+		{"Closed Date,updated_at,Created Date,lon,lat", "@,@,@,1,2", Options{}, "Created Date lon lat "},
 		{"time,lon,lat,id,mmsi", "@,1,2,a,3", Options{}, "time lon lat id"},
 		{"wann,länge,breite,name", "@,1,2,a", Options{Lon: "länge", Lat: "breite", ID: new("name")}, "wann länge breite name"},
 
@@ -55,6 +57,8 @@ func TestTypes(t *testing.T) {
 	for _, c := range []struct{ cells, want string }{
 		{"1|-2||NA|null", "int: 1|-2|||"},
 		{"1|2.5|1e3|NaN|-inf", "float: 1|2.5|1000||-Infinity"},
+		{"12E3|45E6", "text: 12E3|45E6"},
+		{"1.2E3|1E+3|1E-1|-1E3", "float: 1200|1000|0.1|-1000"},
 		{"007|12", "text: 007|12"},
 		{"+4930123|5", "text: '+4930123|5"},
 		{"9007199254740993|1", "int: 9007199254740993|1"},
@@ -112,6 +116,8 @@ func TestAmbiguousTimes(t *testing.T) {
 		{"13/02/2024 02/14/2024", "both day-first and month-first", Options{DayOrder: formats.DayFirst}, []string{"2024-02-13T00:00:00Z"}},
 		{"86400 172800", "not epoch times from 1980", Options{EpochUnit: formats.Seconds}, []string{"1970-01-02T00:00:00Z", "1970-01-03T00:00:00Z"}},
 		{"1714564800000 1728000000 -86400000", "have no one unit", Options{EpochUnit: formats.Milliseconds}, []string{"1969-12-31T00:00:00Z", "1970-01-21T00:00:00Z", "2024-05-01T12:00:00Z"}},
+		{"2024021308 2024021309", "--epoch s", Options{EpochUnit: formats.Seconds}, []string{"2034-02-20T04:08:28Z", "2034-02-20T04:08:29Z"}},
+		{"2024021308 2024021324", "", Options{}, []string{"2034-02-20T04:08:28Z", "2034-02-20T04:08:44Z"}},
 		{"1714564800000 86400000", "", Options{}, []string{"1970-01-02T00:00:00Z", "2024-05-01T12:00:00Z"}},
 	} {
 		f := newFixture(t)
@@ -269,4 +275,29 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCodesDoNotFitNumberColumns(t *testing.T) {
+	f := newFixture(t)
+	report := f.load(Job{}, stream(numbered(0, 20_000)+"2024-02-13,1,2,02134\n"))
+	if report.Bad != 1 || report.Stored != 20_000 {
+		t.Errorf("a stream: %d stored, %d bad", report.Stored, report.Bad)
+	}
+	report = f.load(Job{}, f.file("time,lon,lat,n\n2024-03-01,1,2,02134\n2024-03-02,1,2,12E3\n2024-03-03,1,2,0\n"))
+	if report.Bad != 2 || report.Stored != 1 {
+		t.Errorf("a second file: %d stored, %d bad", report.Stored, report.Bad)
+	}
+}
+
+func TestStrayQuoteIsNoted(t *testing.T) {
+	for rows, noted := range map[string]bool{
+		"a,@\n\"b,@\nc,@\nd\",@\n":   true,
+		"a,@\n\"b, c, d, e\nf\",@\n": false,
+	} {
+		f := newFixture(t)
+		report := f.load(Job{}, f.file("note,time,lon,lat\n"+strings.ReplaceAll(rows, "@", "2024-02-13,1,2")))
+		if strings.Contains(fmt.Sprint(report.Notes), "line 3 has a quoted field") != noted {
+			t.Errorf("%q: got notes %q", rows, report.Notes)
+		}
+	}
 }

@@ -113,6 +113,9 @@ func (c *converter) readTime(record int) (int64, error) {
 		}
 		time, form, err = c.times.Parse(cell)
 	}
+	if !c.evidence.provenTimes && form != 0 {
+		c.evidence.provenTimes = !formats.IsHourStamp(cell)
+	}
 	if c.evidence.keyTimes |= form; err != nil {
 		return 0, c.cellError(timeColumn, cell, err)
 	}
@@ -208,4 +211,7 @@ func (c *converter) finish() {
 	}
 	slices.SortFunc(c.rejects, func(a, b Reject) int { return cmp.Compare(a.Line, b.Line) })
 	c.tally.count(&c.batch, c.rejects)
+	if lines := c.records.RunOns; len(lines) > 0 {
+		c.tally.runOns, c.tally.firstRunOn = int64(len(lines)), lines[0]
+	}
 }

@@ -15,7 +15,6 @@ const (
 	integer      = class(formats.Integer)
 	largeInteger = class(formats.LargeInteger)
 	fraction     = class(formats.Fraction)
-	padded       = class(formats.Padded)
 	number       = integer | largeInteger | fraction
 )
 
@@ -61,6 +60,7 @@ func (c class) fits(typ table.Type) bool {
 type evidence struct {
 	keyTimes, attrTimes formats.TimeForm
 	points, commas      int64 // coordinates with each decimal mark
+	provenTimes         bool  // some key time cannot be YYYYMMDDHH
 	columns             []columnEvidence
 }
 
@@ -74,6 +74,7 @@ type columnEvidence struct {
 func (e *evidence) add(other *evidence) {
 	e.keyTimes, e.attrTimes = e.keyTimes|other.keyTimes, e.attrTimes|other.attrTimes
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
+	e.provenTimes = e.provenTimes || other.provenTimes
 	for i, more := range other.columns {
 		c := &e.columns[i]
 		if c.texts == 0 {

@@ -110,7 +110,7 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 		return err
 	}
 	f.plan.widen(&f.evidence)
-	return errors.Join(f.plan.checkTimes(f.evidence.keyTimes, f.options), f.plan.checkStrict(schema))
+	return errors.Join(f.plan.checkTimes(&f.evidence, f.options), f.plan.checkStrict(schema))
 }
 
 // settle repeats a pass until the notation that it assumed is the one that it found.

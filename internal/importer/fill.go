@@ -20,7 +20,7 @@ func (c *converter) fill(i int, typ table.Type) {
 		for row, record := range c.live {
 			cell, _ := c.records.Cell(int(record), source)
 			value, ok := formats.ParseFloat(cell, c.plan.mark)
-			if column.Floats[row] = value; !ok {
+			if column.Floats[row] = value; !ok || formats.IsPaddedWhole(cell) {
 				column.Floats[row] = 0
 				c.nullOrMisfit(i, row)
 			}
@@ -52,7 +52,10 @@ func (c *converter) intParser(typ table.Type) func([]byte) (int64, bool) {
 			return time, err == nil
 		}
 	default:
-		return formats.ParseInt
+		return func(cell []byte) (int64, bool) {
+			value, ok := formats.ParseInt(cell)
+			return value, ok && !formats.IsPaddedWhole(cell)
+		}
 	}
 }
 

@@ -64,6 +64,10 @@ func (f *file) settings() uint64 {
 
 const choices = "Give --upsert to replace rows that have the same position, time and id, or --again to add every row"
 
+// startOver is the advice where the stored rows have other keys, and so cannot be replaced.
+const startOver = "To change how the rows are read, drop the table first, or delete the old rows and give --again. " +
+	"--upsert would not replace them, as their keys differ; --again alone keeps both"
+
 // chooseRun decides, from what an existing table remembers and holds, where to start on a file.
 func (j *Job) chooseRun(ctx context.Context, f *file) (run, error) {
 	var progress, settings uint64
@@ -86,20 +90,17 @@ func (j *Job) chooseRun(ctx context.Context, f *file) (run, error) {
 	sameSettings := settings&finished&^upsertBit == f.settings()
 
 	switch {
-	case j.Mode != Once && (progress == 0 || last.line == finished || j.Mode != last.mode || !sameSettings):
+	case j.Mode == Again && (progress == 0 || !sameSettings):
 		return fresh, nil
 	case progress == 0:
-		keys := telling(f.sample.upTo(finished))
-		stored, err := j.countStored(ctx, keys)
-		if err == nil && stored > 0 {
-			err = fault.Exists.Errorf("table %q already holds %d of %d rows sampled from this file, so nothing was stored. %s", j.Table, stored, len(keys), choices)
-		}
-		return fresh, err
+		return fresh, j.checkUnknown(ctx, f)
 	case !sameSettings && last.line == finished:
-		return run{}, fault.Exists.Errorf("this file was imported into %q with other key columns, time zone or time format, so nothing was stored. %s", j.Table, choices)
+		return run{}, fault.Exists.Errorf("this file was imported into %q with other key columns, time zone or time format, so nothing was stored. %s", j.Table, startOver)
 	case !sameSettings:
 		return run{}, fault.Exists.Errorf("an import of this file into %q, with other key columns, time zone or time format, was cut short. "+
-			"Repeat it with the flags that it had to complete it. Or, to start over beside its rows: %s", j.Table, choices)
+			"Repeat it with the flags that it had to complete it. %s", j.Table, startOver)
+	case j.Mode != Once && (last.line == finished || j.Mode != last.mode):
+		return fresh, nil
 	}
 	keys := f.sample.upTo(last.line)
 	stored, err := j.countStored(ctx, keys)
@@ -117,6 +118,26 @@ func (j *Job) chooseRun(ctx context.Context, f *file) (run, error) {
 	return last, nil
 }
 
+// checkUnknown refuses a file that the table does not remember, if storing it would double rows.
+func (j *Job) checkUnknown(ctx context.Context, f *file) error {
+	keys := telling(f.sample.upTo(finished))
+	shift, shifted, err := j.findShifted(ctx, f.plan, keys)
+	if err != nil {
+		return err
+	} else if shifted > 0 {
+		return fault.Exists.Errorf("table %q already holds %d of %d rows sampled from this file, but %s, as if read in another time zone, so nothing was stored. "+
+			"Give --tz with the zone that they were read in. %s", j.Table, shifted, len(keys), describeShift(shift), startOver)
+	}
+	if j.Mode == Upsert {
+		return nil
+	}
+	stored, err := j.countStored(ctx, keys)
+	if err == nil && stored > 0 {
+		err = fault.Exists.Errorf("table %q already holds %d of %d rows sampled from this file, so nothing was stored. %s", j.Table, stored, len(keys), choices)
+	}
+	return err
+}
+
 // writer stores the batches of one run.
 type writer struct {
 	job         *Job
@@ -125,6 +146,7 @@ type writer struct {
 	tableExists bool
 	begun       bool
 	stored      int64
+	written     keyHashes // of an upsert
 }
 
 func (w *writer) begin(ctx context.Context) error {
@@ -157,6 +179,7 @@ func (w *writer) write(ctx context.Context, b batch) error {
 	store := w.job.Store.Append
 	if w.run.mode == Upsert {
 		store = w.job.Store.Put
+		w.written.add(b.rows)
 	}
 	if err := store(ctx, w.job.Table, b.rows, options...); err != nil {
 		return err

@@ -108,6 +108,7 @@ func TestRerunWithOtherSettingsStops(t *testing.T) {
 	f.load(Job{Time: "TIME", Zone: "UTC"}, input) // the same settings, spelled out
 	for _, options := range others {
 		f.refuse(Job{Options: options}, input, "with other key columns")
+		f.refuse(Job{Options: options, Mode: Upsert}, input, "drop the table first")
 	}
 	f.load(Job{Options: others[0], Mode: Again}, input)
 	f.wantCount(2 * threeChunks)

@@ -3,9 +3,11 @@ package importer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/pyro/pyro/fault"
@@ -27,6 +29,18 @@ func (i Input) stat() (fs.FileInfo, error) {
 		return nil, errors.ErrUnsupported
 	}
 	return os.Stat(i.Name)
+}
+
+func listInputs(inputs []Input) string {
+	const most = 10
+	if len(inputs) > most {
+		return fmt.Sprintf("the %d files from %s to %s", len(inputs), inputs[0].Name, inputs[len(inputs)-1].Name)
+	}
+	names := make([]string, len(inputs))
+	for i, input := range inputs {
+		names[i] = input.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 // source gives the content of an input: of a file any number of times, of a stream once.

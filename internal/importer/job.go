@@ -91,9 +91,14 @@ func (j *Job) Run(ctx context.Context, inputs ...Input) (err error) {
 	}
 	rejects := &rejectFiles{path: j.Rejects, inputs: inputs}
 	defer func() { err = errors.Join(err, rejects.close()) }()
-	for _, input := range inputs {
+	if j.Rejects != "" {
+		if err := rejects.checkReplaceable(j.Rejects); err != nil {
+			return fmt.Errorf("--rejects: %w", err)
+		}
+	}
+	for i, input := range inputs {
 		if err := j.importFile(ctx, input, rejects); err != nil {
-			return fmt.Errorf("%s: %w", input.Name, err)
+			return fmt.Errorf("%s: %w%s", input.Name, err, j.standing(inputs, i))
 		}
 	}
 	if info, err := j.describeTable(ctx); info == nil || j.DryRun {
@@ -103,6 +108,18 @@ func (j *Job) Run(ctx context.Context, inputs ...Input) (err error) {
 		j.Progress(Compacting, 0, 0)
 	}
 	return j.Store.Compact(ctx, j.Table)
+}
+
+// standing says what became of the other inputs when one failed.
+func (j *Job) standing(inputs []Input, failed int) string {
+	if j.DryRun || failed == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("\n  Stored in %q before this: %s.", j.Table, listInputs(inputs[:failed]))
+	if rest := inputs[failed+1:]; len(rest) > 0 {
+		text += fmt.Sprintf(" Not begun: %s.", listInputs(rest))
+	}
+	return text + fmt.Sprintf("\n  To go on, put this right and import again from %s on; the rows already stored stay.", inputs[failed].Name)
 }
 
 // describeTable returns nil if there is no table yet.
@@ -195,7 +212,7 @@ func (j *Job) load(ctx context.Context, f *file, run run, before *query.TableInf
 		if err != nil {
 			return err
 		}
-		report.Replaced = w.stored - (after.Rows - cmp.Or(before, &query.TableInfo{}).Rows)
+		report.Displaced = w.displaced(cmp.Or(before, &query.TableInfo{}).Rows, after.Rows)
 	}
 	return nil
 }

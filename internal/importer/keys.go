@@ -21,6 +21,8 @@ var (
 	unitSuffix  = regexp.MustCompile(`(?:deg|degrees)?[enw]?$`)
 	startName   = regexp.MustCompile(`pickup|start|begin|origin|depart|^from`)
 	endName     = regexp.MustCompile(`dropoff|^end|end(?:ed)?(?:at|time|date.*)?$|stop|dest|arriv|^to$|^eta|updated|modified`)
+	enteredName = regexp.MustCompile(`created|creation|inserted|received|ingested`)
+	revisedName = regexp.MustCompile(`updated|(?:^|last)update|modified|closed|^due`)
 	timeName    = regexp.MustCompile(`time|date|epoch|unix|^ts$|^t$|^when$|edat$`)
 	theTimeName = regexp.MustCompile(`^(?:time|timestamp|datetime|ts|epoch)(?:utc)?$`)
 	clockName   = regexp.MustCompile(`^(?:acq|utc|gps|local|event|obs|pickup|start|crash)?(?:time|hour)(?:utc|ofday|occ)?$`)
@@ -190,6 +192,8 @@ const (
 	unnamedTime
 	dayOnly
 	endTime
+	enteredTime // bookkeeping: when the row was written down, not when it happened
+	revisedTime
 	notTime
 )
 
@@ -200,6 +204,10 @@ func rankTime(name, role string, forms formats.TimeForm) int {
 		return unreadableTime
 	case forms == 0, forms&formats.Dates == 0 && !named:
 		return notTime
+	case revisedName.MatchString(name) && !revisedName.MatchString(role):
+		return revisedTime
+	case enteredName.MatchString(name) && !enteredName.MatchString(role):
+		return enteredTime
 	case endName.MatchString(name) && !endName.MatchString(role):
 		return endTime
 	case forms&(formats.HasClock|formats.EpochUnits) == 0:

@@ -139,13 +139,16 @@ func (p *plan) fixTypes() {
 }
 
 // checkTimes refuses a file whose times could be read in more than one way.
-func (p *plan) checkTimes(forms formats.TimeForm, options Options) error {
-	name := p.sourceName(timeColumn)
+func (p *plan) checkTimes(e *evidence, options Options) error {
+	name, forms := p.sourceName(timeColumn), e.keyTimes
 	switch units := forms & formats.EpochUnits; {
 	case options.DayOrder == 0 && forms&formats.DayOrders == formats.DayOrders:
 		return fault.Invalid.Errorf("column %q has both day-first and month-first dates: give --day-first or --month-first, and those that do not fit are set aside", name)
 	case p.order == 0 && forms&formats.EitherOrder != 0:
 		return fault.Invalid.Errorf("every date in column %q could be day-first or month-first, as 01/02/2024 could: give --day-first or --month-first", name)
+	case options.EpochUnit == 0 && units != 0 && !e.provenTimes:
+		return fault.Invalid.Errorf("every number in column %q could be a date and hour, as 2024021308 could, or epoch seconds in 2030 or later. "+
+			"If they are epoch seconds, give --epoch s; if they are dates, save them like 2024-02-13 08:00:00", name)
 	case p.unit != 0 || forms&formats.UnknownUnit == 0:
 	case units != 0:
 		return fault.Invalid.Errorf("the epoch times in column %q have no one unit: give it with --epoch s, ms, us or ns", name)

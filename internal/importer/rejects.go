@@ -3,6 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -20,6 +21,8 @@ type Reject struct {
 	Lacking bool
 	record  []byte // valid as long as its chunk
 }
+
+const rejectsHeader = "file,line,reason,record\n"
 
 // rejectFiles writes the rejects of a job. Inputs that come to the same file share it.
 type rejectFiles struct {
@@ -42,7 +45,7 @@ func (r *rejectFiles) add(input Input, rejects []Reject) (path string, err error
 	}
 	r.buffer = r.buffer[:0]
 	if !r.created[path] {
-		r.buffer = formats.AppendCSV(r.buffer, "file", "line", "reason", "record")
+		r.buffer = append(r.buffer, rejectsHeader...)
 	}
 	if r.file == nil || r.file.Name() != path {
 		err = r.open(path)
@@ -59,17 +62,37 @@ func (r *rejectFiles) add(input Input, rejects []Reject) (path string, err error
 	return path, nil
 }
 
-func (r *rejectFiles) open(path string) error {
-	if existing, err := os.Stat(path); err == nil {
-		for _, input := range r.inputs {
-			if other, err := input.stat(); err == nil && os.SameFile(existing, other) {
-				return fault.Invalid.Errorf("%s is being imported", path)
-			}
+// checkReplaceable refuses a file that holds anything but earlier rejects.
+func (r *rejectFiles) checkReplaceable(path string) error {
+	existing, _ := os.Stat(path) // opening it tells what is wrong
+	if existing == nil {
+		return nil
+	}
+	for _, input := range r.inputs {
+		if other, err := input.stat(); err == nil && os.SameFile(existing, other) {
+			return fault.Invalid.Errorf("%s is being imported", path)
 		}
 	}
+	if !existing.Mode().IsRegular() || existing.Size() == 0 {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(rejectsHeader))))
+	if err = errors.Join(err, file.Close()); err == nil && string(start) != rejectsHeader {
+		return fault.Invalid.Errorf("%s exists and is not a rejects file, so it is not overwritten", path)
+	}
+	return err
+}
+
+func (r *rejectFiles) open(path string) error {
 	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	if r.created[path] {
 		flags = os.O_WRONLY | os.O_APPEND
+	} else if err := r.checkReplaceable(path); err != nil {
+		return err
 	}
 	file, err := os.OpenFile(path, flags, 0o666)
 	if err = errors.Join(err, r.close()); file == nil {

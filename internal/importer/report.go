@@ -27,8 +27,9 @@ type Report struct {
 	Skipped bool
 	// Resumed says that this completes an import that was cut short, in the mode that it had.
 	Resumed bool
-	// Stored is the number of rows written now, and Replaced of those that gave way to them.
-	Stored, Replaced int64
+	// Stored is the number of rows written now.
+	Stored int64
+	Displaced
 	// RejectsFile lists the rows that were set aside, if any were.
 	RejectsFile string
 }
@@ -57,6 +58,10 @@ func (f *file) notes(t *Tally) (notes []string) {
 	}
 	if f.evidence.keyTimes&formats.TooFine != 0 {
 		notes = append(notes, "times are kept to the microsecond, and finer digits are dropped")
+	}
+	if t.runOns > 0 {
+		notes = append(notes, fmt.Sprintf("the row on line %d has a quoted field that spans lines which look like rows, and they became its text; "+
+			"look for a stray quote (%s like this)", t.firstRunOn, Count(t.runOns, "row")))
 	}
 	if hint := f.swapHint(t); hint != "" {
 		notes = append(notes, hint)
@@ -96,9 +101,6 @@ func (c *column) notes(source string, e *columnEvidence) (notes []string) {
 	}
 	switch {
 	case c.Type != table.Text:
-		if e.seen&padded != 0 {
-			note("%q is %s in the table, so numbers like 007 lose their leading zeros", c.Name, c.Type)
-		}
 	case e.texts > 0 && (e.numbers >= e.texts || e.seen&(timestamp|boolean) != 0 && e.seen&number == 0 || looksNumeric(e.firstText)):
 		note("%q is text, because line %d has %.40q", c.Name, e.firstTextLine, e.firstText)
 	case e.seen&nullWord != 0:

@@ -10,7 +10,13 @@ import (
 	"github.com/pyro/pyro/query"
 )
 
-const maxSample = 128
+const (
+	maxSample = 128
+	// These bound what is kept of a sampled row's attributes.
+	maxSampledAttrs     = 64
+	maxSampledAttrBytes = 256
+	cellEnd             = "\xff" // never part of UTF-8
+)
 
 // sample holds the keys of evenly spaced rows, from the first on, and of the last.
 type sample struct {
@@ -26,6 +32,7 @@ type sampledKey struct {
 	time     int64
 	position geom.Point
 	id       string
+	attrs    string // the first cells, each ended by cellEnd; empty for one that is null or too long
 }
 
 func (s *sample) add(c *converter) {
@@ -54,7 +61,26 @@ func (c *converter) key(row int) sampledKey {
 			key.id = string(id)
 		}
 	}
+	attrs := c.plan.columns[c.plan.firstAttr():]
+	c.joined = c.joined[:0]
+	for i := range min(len(attrs), maxSampledAttrs) {
+		if cell, quoting := c.records.Cell(int(c.live[row]), attrs[i].source); len(cell) <= maxSampledAttrBytes && formats.Nullness(cell, quoting) == formats.NotNull {
+			c.joined = append(c.joined, cell...)
+		}
+		c.joined = append(c.joined, cellEnd...)
+	}
+	key.attrs = string(c.joined)
 	return key
+}
+
+// near selects the rows with the key's position and id whose time is within reach of its own.
+func (k sampledKey) near(reach time.Duration) query.Selection {
+	p, at := k.position, time.UnixMicro(k.time)
+	return query.Selection{
+		Shape:  geom.Box{West: p.Lon, South: p.Lat, East: p.Lon, North: p.Lat},
+		During: query.Between(at.Add(-reach), at.Add(reach+time.Microsecond)),
+		ID:     k.id,
+	}
 }
 
 // upTo returns the sampled rows that start on a line or before it.
@@ -77,11 +103,7 @@ func telling(keys []sampledKey) []sampledKey {
 // countStored returns how many of the keys the table holds.
 func (j *Job) countStored(ctx context.Context, keys []sampledKey) (stored int, err error) {
 	for _, key := range keys {
-		p := key.position
-		n, err := j.Store.Count(ctx, query.Query{Table: j.Table, Limit: 1,
-			Shape:  geom.Box{West: p.Lon, South: p.Lat, East: p.Lon, North: p.Lat},
-			During: query.Between(time.UnixMicro(key.time), time.UnixMicro(key.time+1)),
-			ID:     key.id})
+		n, err := j.Store.Count(ctx, query.Query{Table: j.Table, Limit: 1, Selection: key.near(0)})
 		if err != nil {
 			return 0, err
 		}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Tally struct {
 
 	swapped  int64 // bad rows that would be good with longitude and latitude exchanged
 	firstBad Reject
+	// runOns counts the rows that seem to have swallowed others, and firstRunOn is the line of one.
+	runOns, firstRunOn int64
 }
 
 // Rejected returns the number of rows set aside.
@@ -86,6 +89,7 @@ func (t *Tally) add(more *Tally) {
 	if t.Bad == 0 {
 		t.firstBad = more.firstBad
 	}
+	t.runOns, t.firstRunOn = t.runOns+more.runOns, cmp.Or(t.firstRunOn, more.firstRunOn)
 	t.Rejects = append(t.Rejects, more.Rejects[:min(len(more.Rejects), shownRejects-len(t.Rejects))]...)
 	t.Rows, t.AtOrigin = t.Rows+more.Rows, t.AtOrigin+more.AtOrigin
 	t.Lacking, t.Bad, t.swapped = t.Lacking+more.Lacking, t.Bad+more.Bad, t.swapped+more.swapped
