@@ -17,6 +17,11 @@ const (
 	NoSpace  Kind = "disk full"       // free space is below the reserve
 	Locked   Kind = "directory taken" // another program holds the data directory
 	Closed   Kind = "store closed"    // the store was used after Close
+
+	Unauthenticated Kind = "no valid token"    // the server needs a token, and got none that is in use
+	Denied          Kind = "permission denied" // the token lacks a right
+	Unavailable     Kind = "unavailable"       // the server cannot be reached; a write may or may not have happened
+	Aborted         Kind = "aborted"           // the server ended the query: it was killed, or its caller stopped reading
 )
 
 func (k Kind) Error() string { return string(k) }

@@ -49,6 +49,9 @@ func (r TimeRange) Before(to time.Time) TimeRange {
 	return r
 }
 
+// Ends reports which of the range's ends are set.
+func (r TimeRange) Ends() (from, to bool) { return r.hasFrom, r.hasTo }
+
 // Micros returns the range's ends in microseconds since 1970.
 // An open end lies beyond every time that can be stored.
 func (r TimeRange) Micros() (from, to int64) {

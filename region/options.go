@@ -39,7 +39,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	if o.FS == nil {
-		o.FS = vfs.Default
+		o.FS = privateFS{vfs.Default}
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Memory = cmp.Or(o.Memory, DefaultMemory)

@@ -22,7 +22,7 @@ func (b *Batch) Column(name string) *Column {
 		}
 	}
 	for i := range b.Columns {
-		if sameFold(b.Columns[i].Name, name) {
+		if SameName(b.Columns[i].Name, name) {
 			return &b.Columns[i]
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // Nulls only where a row is null; and a column without any value Untyped.
 // The result shares memory with b, which is not changed.
 func (b *Batch) Normalize() (*Batch, error) {
-	if err := b.checkShape(); err != nil {
+	if err := b.CheckShape(); err != nil {
 		return nil, err
 	}
 	keys := Keys()
@@ -64,7 +64,8 @@ func CheckPosition(lon, lat float64) error {
 	return fault.Invalid.Errorf("longitude %v is outside -180 to 180", lon)
 }
 
-func (b *Batch) checkShape() error {
+// CheckShape is the part of Normalize's checks that looks at no value: names, lengths and size.
+func (b *Batch) CheckShape() error {
 	if len(b.Columns) > MaxColumns {
 		return fault.Limit.Errorf("the batch has %d columns; the limit is %d", len(b.Columns), MaxColumns)
 	}
@@ -77,7 +78,7 @@ func (b *Batch) checkShape() error {
 		stored := len(c.Ints) + len(c.Floats) + len(c.Texts)
 		switch {
 		case seen[Fold(c.Name)]:
-			return fault.Invalid.Errorf("the batch has column %q twice (names match in any letter case)", c.Name)
+			return fault.Invalid.Errorf("the batch has column %q twice; names match in any letter case, and time, lon, lat and id are the keys'", c.Name)
 		case c.Type > JSON:
 			return fault.Invalid.Errorf("column %q has the unknown type %d", c.Name, c.Type)
 		case stored > 0 && (stored != c.Len() || c.Type == Untyped):

@@ -6,6 +6,7 @@
 package table
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -115,8 +116,8 @@ func (s Schema) Location() (*time.Location, error) {
 // Fold returns the form of a table or column name by which names are compared.
 func Fold(name string) string { return strings.ToLower(name) }
 
-// sameFold is Fold(a) == Fold(b), without allocating.
-func sameFold(a, b string) bool {
+// SameName is Fold(a) == Fold(b), without allocating.
+func SameName(a, b string) bool {
 	for _, r := range a {
 		other, size := utf8.DecodeRuneInString(b)
 		if size == 0 || unicode.ToLower(r) != unicode.ToLower(other) {
@@ -138,4 +139,13 @@ func CheckName(what, name string) error {
 		return fault.Invalid.Errorf("%s name %q is not printable UTF-8 text", what, name)
 	}
 	return nil
+}
+
+// ListNames joins names for a message, and cuts a long list short.
+func ListNames(names []string) string {
+	const most = 30
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }

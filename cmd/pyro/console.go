@@ -23,6 +23,8 @@ type console struct {
 	out, messages io.Writer
 	inIsTerminal  bool
 	outIsTerminal bool
+	// started is set once cobra has accepted the call. Whatever fails before is a wrong call.
+	started bool
 
 	screen   io.Writer // where progress is drawn; nil unless messages go to a terminal
 	bar      *progressbar.ProgressBar

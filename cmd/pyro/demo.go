@@ -116,14 +116,14 @@ func (a *app) loadDemo(ctx context.Context, store pyro.Store) (name string, err 
 	if err := store.Compact(ctx, name); err != nil {
 		return "", err
 	}
-	a.say("Stored them in table %q, in %s, in %v.", name, a.dir, time.Since(start).Round(time.Millisecond))
+	a.say("Stored them in table %q, %s, in %v.", name, a.place(), time.Since(start).Round(time.Millisecond))
 	return name, nil
 }
 
 // showDemo runs the very command lines that it prints.
 func (a *app) showDemo(cmd *cobra.Command, name string) error {
 	var shared []string
-	for _, flag := range []string{"dir", "memory"} {
+	for _, flag := range []string{"dir", "memory", "server", "tls-ca"} {
 		if f := cmd.Flag(flag); f.Changed {
 			shared = append(shared, "--"+flag, f.Value.String())
 		}
@@ -132,7 +132,7 @@ func (a *app) showDemo(cmd *cobra.Command, name string) error {
 		args := append(append([]string{"query", name}, q.flags...), shared...)
 		a.say("\n%s\n$ %s", q.question, commandLine(args...))
 		root := newRoot(a.console)
-		root.SetArgs(args)
+		root.SetArgs(append(args, "--token="+a.token)) // which is not printed
 		if err := root.ExecuteContext(cmd.Context()); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/table"
@@ -71,4 +73,47 @@ func describeBounds(r geom.Rect) string {
 		edges = append(edges, strconv.FormatFloat(edge, 'f', -1, 64))
 	}
 	return strings.Join(edges, ",")
+}
+
+// listing returns a command that prints a list which it gets from the store.
+func (a *app) listing(use, short string, list func(context.Context, pyro.Store) (*table.Batch, error)) *cobra.Command {
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			format, err := output.format(a.console)
+			if err != nil {
+				return err
+			} else if format == formats.GeoJSON {
+				return usagef("this list has no positions for GeoJSON")
+			}
+			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				rows, err := list(cmd.Context(), store)
+				if err == nil {
+					_, err = output.writeRows(a.console, format, time.UTC, func(yield func(*table.Batch, error) bool) { yield(rows, nil) })
+				}
+				return err
+			})
+		},
+	}
+	output.addTo(cmd, "table, csv or ndjson")
+	return cmd
+}
+
+// listOf returns a batch with a row of values for each item.
+func listOf[T any](items []T, names []string, values func(T) []any) (*table.Batch, error) {
+	list := &table.Batch{Columns: make([]table.Column, len(names))}
+	for i, name := range names {
+		list.Columns[i].Name = name
+	}
+	for _, item := range items {
+		for i, value := range values(item) {
+			if err := list.Columns[i].AppendValue(value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return list, nil
 }

@@ -1,15 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pyro/pyro/fault"
 )
 
 const (
@@ -20,7 +20,8 @@ const (
 // app is what all commands share.
 type app struct {
 	*console
-	dir, memory string
+	dir, memory           string
+	server, token, caFile string
 }
 
 // usageError is a wrong call, as opposed to a failure of a right one.
@@ -30,23 +31,19 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // run runs one command line and returns the exit status.
 func run(ctx context.Context, c *console, args []string) int {
-	root, started := newRoot(c), false
+	root := newRoot(c)
 	root.SetArgs(args)
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmd.ValidateFlagGroups(); err != nil {
-			return err
-		}
-		started = true // whatever cobra refuses before this point is a wrong call
-		return nil
-	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	c.endProgress()
-	if _, wrongCall := errors.AsType[usageError](err); wrongCall || !started {
+	if _, wrongCall := errors.AsType[usageError](err); wrongCall || !c.started {
 		c.say("pyro: %s\nRun '%s --help' for usage.", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  "), cmd.CommandPath())
 		return exitUsage
+	}
+	if errors.Is(err, fault.Unauthenticated) {
+		err = fmt.Errorf("%w; set PYRO_TOKEN to one from 'pyro token create'", err)
 	}
 	if !errors.Is(err, syscall.EPIPE) { // as after "| head", which needs no remark
 		c.say("pyro: %s", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
@@ -65,9 +62,24 @@ func newRoot(c *console) *cobra.Command {
 	}
 	root.SetOut(c.out)
 	root.SetErr(c.messages)
-	root.PersistentFlags().StringVar(&a.dir, "dir", cmp.Or(os.Getenv("PYRO_DIR"), "./pyro-data"), "the data directory's `path`, or set PYRO_DIR")
-	root.PersistentFlags().StringVar(&a.memory, "memory", os.Getenv("PYRO_MEMORY"), "the memory budget, a `size` such as 512MiB, or set PYRO_MEMORY")
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.versionCommand())
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.dir, "dir", "./pyro-data", "the data directory's `path`, or set PYRO_DIR")
+	flags.StringVar(&a.memory, "memory", "", "the memory budget, a `size` such as 512MiB, or set PYRO_MEMORY")
+	flags.StringVar(&a.server, "server", "", "work through the server at this `address`, or set PYRO_SERVER")
+	flags.StringVar(&a.token, "token", "", "the server's `token`; PYRO_TOKEN keeps it out of the list of processes")
+	flags.StringVar(&a.caFile, "tls-ca", "", "trust the certificate in this `file`, or set PYRO_TLS_CA")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
+		if err := a.readSettings(cmd); err != nil {
+			return err
+		}
+		c.started = true
+		return nil
+	}
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
+		a.serveCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
 	return root
 }

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/region"
+	"github.com/pyro/pyro/server"
 )
 
 const (
@@ -27,10 +30,17 @@ const (
 	fail
 )
 
-// withStore is where every command gets its store. It closes the store after use.
+// withStore is where every command gets its store: a server's, that of the server that holds
+// the directory, or the directory's own. It closes the store after use.
 func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Store) error) error {
-	if a.dir == "" {
-		return usagef("--dir is empty")
+	if a.server != "" {
+		store, err := client.Config{Token: a.token, CAFile: a.caFile}.Dial(strings.Split(strings.ReplaceAll(a.server, " ", ""), ",")...)
+		if errors.Is(err, fault.Invalid) {
+			return usageError{err}
+		} else if err != nil {
+			return err
+		}
+		return errors.Join(use(store), store.Close())
 	}
 	memory, err := a.memoryBytes()
 	if err != nil {
@@ -43,13 +53,38 @@ func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Stor
 	if absent == fail {
 		options = append(options, pyro.MustExist())
 	}
-	store, err := a.awaitStore(ctx, func() (pyro.Store, error) { return pyro.Open(a.dir, options...) })
+	store, err := a.awaitStore(ctx, func() (pyro.Store, error) {
+		store, err := pyro.Open(a.dir, options...)
+		if errors.Is(err, fault.Locked) {
+			if holder, dialErr := a.dialHolder(); dialErr == nil {
+				return holder, nil
+			}
+		}
+		return store, err
+	})
 	if errors.Is(err, fault.NotFound) {
 		return noStoreError{a.dir}
 	} else if err != nil {
 		return err
 	}
 	return errors.Join(use(store), store.Close())
+}
+
+// dialHolder connects to the server that holds the directory, if one does.
+func (a *app) dialHolder() (*client.Client, error) {
+	address, err := server.LocalAddress(a.dir)
+	if err != nil {
+		return nil, err
+	}
+	return client.Config{}.Dial(address)
+}
+
+// place says where the data is.
+func (a *app) place() string {
+	if a.server != "" {
+		return "on " + a.server
+	}
+	return "in " + a.dir
 }
 
 type noStoreError struct{ dir string }
@@ -59,7 +94,7 @@ func (e noStoreError) Error() string {
 }
 
 // awaitStore tries to open a store until the program that holds it lets go.
-func (a *app) awaitStore(ctx context.Context, open func() (pyro.Store, error)) (pyro.Store, error) {
+func (a *app) awaitStore[Store any](ctx context.Context, open func() (Store, error)) (Store, error) {
 	deadline := time.Now().Add(lockPatience)
 	for attempt := 0; ; attempt++ {
 		store, err := open()
@@ -67,14 +102,14 @@ func (a *app) awaitStore(ctx context.Context, open func() (pyro.Store, error)) (
 		case !errors.Is(err, fault.Locked):
 			return store, err
 		case time.Now().After(deadline):
-			return nil, fault.Locked.Errorf("another program still holds %s after %v", a.dir, lockPatience)
+			return store, fault.Locked.Errorf("another program still holds %s after %v", a.dir, lockPatience)
 		case attempt == 0:
 			a.say("Another program holds %s; waiting up to %v.", a.dir, lockPatience)
 		}
 		select {
 		case <-time.After(lockRetry):
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return store, context.Cause(ctx)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -10,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
-	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -32,45 +32,15 @@ func (a *app) tableCommand() *cobra.Command {
 func zoneName(schema table.Schema) string { return cmp.Or(schema.Zone, "UTC") }
 
 func (a *app) listCommand() *cobra.Command {
-	var output outputFlags
-	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the tables",
-		Args:  takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			format, err := output.format(a.console)
-			if err != nil {
-				return err
-			} else if format == formats.GeoJSON {
-				return usagef("a list of tables has no positions for GeoJSON")
-			}
-			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
-				tables, err := store.Tables(cmd.Context())
-				if err == nil {
-					_, err = output.writeRows(a.console, format, time.UTC, func(yield func(*table.Batch, error) bool) { yield(listTables(tables), nil) })
-				}
-				return err
-			})
-		},
-	}
-	output.addTo(cmd, "table, csv or ndjson")
-	return cmd
-}
-
-func listTables(tables []query.TableInfo) *table.Batch {
-	var names, zones []string
-	var rows, columns, bytes []int64
-	for _, t := range tables {
-		names, zones = append(names, t.Name), append(zones, zoneName(t.Schema))
-		rows, columns, bytes = append(rows, t.Rows), append(columns, int64(len(t.Fields()))), append(bytes, t.Bytes)
-	}
-	return &table.Batch{Columns: []table.Column{
-		{Name: "name", Type: table.Text, Texts: names},
-		{Name: "rows", Type: table.Int, Ints: rows},
-		{Name: "columns", Type: table.Int, Ints: columns},
-		{Name: "bytes", Type: table.Int, Ints: bytes},
-		{Name: "zone", Type: table.Text, Texts: zones},
-	}}
+	return a.listing("list", "List the tables", func(ctx context.Context, store pyro.Store) (*table.Batch, error) {
+		tables, err := store.Tables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return listOf(tables, []string{"name", "rows", "columns", "bytes", "zone"}, func(t query.TableInfo) []any {
+			return []any{t.Name, t.Rows, len(t.Fields()), t.Bytes, zoneName(t.Schema)}
+		})
+	})
 }
 
 func (a *app) showCommand() *cobra.Command {

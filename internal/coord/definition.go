@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/exec"
@@ -88,15 +87,7 @@ func (d *definition) column(name string) (*column, error) {
 	if i, ok := d.byName[table.Fold(name)]; ok {
 		return &d.Columns[i], nil
 	}
-	return nil, fault.NotFound.Errorf("table %q has no column %.80q; it has %s", d.Name, name, listNames(d.all.Names))
-}
-
-func listNames(names []string) string {
-	const most = 30
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return nil, fault.NotFound.Errorf("table %q has no column %.80q; it has %s", d.Name, name, table.ListNames(d.all.Names))
 }
 
 // project returns the named columns, or all if none is named.

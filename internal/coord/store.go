@@ -10,7 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/table"
@@ -103,10 +102,7 @@ func (s *Store) find(name string) (*entry, error) {
 	for _, t := range s.sorted() {
 		names = append(names, t.definition.Load().Name)
 	}
-	if names == nil {
-		return nil, fault.NotFound.Errorf("there is no table %.80q, nor any other", name)
-	}
-	return nil, fault.NotFound.Errorf("there is no table %.80q; the tables are %s", name, listNames(names))
+	return nil, &query.UnknownTableError{Name: name, Known: names}
 }
 
 func (s *Store) sorted() []*entry {

@@ -124,12 +124,18 @@ func (s *stream) produce(first bool) {
 				return
 			}
 			if r.rows, r.size = r.rows+w.head.Len, r.size+w.head.Len*rowSize; r.rows == most || r.size >= batchBytes {
+				if err = s.pace(w); err != nil {
+					s.retire(w, err)
+					return
+				}
 				s.emit(r, first)
+				s.restartClock(w)
 				r = s.projection.newResult()
 			}
 		}
-		if first {
+		if first && len(s.handed) > 0 {
 			s.deliverHanded()
+			s.restartClock(w)
 		}
 	}
 	s.retire(w, err)

@@ -40,6 +40,7 @@ const (
 type search struct {
 	ctx    context.Context
 	filter scan.Filter
+	pacer  Pacer
 	// counting lets parts that lie wholly inside be counted without a look at their rows.
 	counting bool
 	stopped  atomic.Bool
@@ -63,6 +64,7 @@ type worker struct {
 	scan.Work
 	run        []scan.Candidate
 	list, head scan.List
+	since      time.Time // for the pacer
 }
 
 var (
@@ -73,6 +75,7 @@ var (
 func newSearch(ctx context.Context, parts []Part, filter *scan.Filter) *search {
 	s := searches.Get().(*search)
 	*s = search{ctx: ctx, filter: *filter, parts: parts, candidates: s.candidates[:0], started: time.Now()}
+	s.pacer, _ = ctx.Value(pacerKey{}).(Pacer)
 	return s
 }
 
@@ -91,6 +94,7 @@ func (s *search) finish(stats *query.Stats) error {
 func (s *search) newWorker() *worker {
 	w := workers.Get().(*worker)
 	w.Stats, w.list.CountOnly = query.Stats{}, s.counting
+	s.restartClock(w)
 	return w
 }
 
@@ -108,6 +112,9 @@ func (s *search) retire(w *worker, err error) {
 
 // next selects the rows of another run into w.list, and returns their part, or nil at the end.
 func (s *search) next(w *worker) (*Part, error) {
+	if err := s.pace(w); err != nil {
+		return nil, err
+	}
 	part, err := s.take(w)
 	if part == nil || err != nil {
 		return nil, err

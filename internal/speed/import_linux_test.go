@@ -74,8 +74,7 @@ func directorySize(dir string) (bytes int64) {
 // BenchmarkImport runs the real command on a CSV file of each kind of rows.
 // Run it with -benchtime 1x.
 func BenchmarkImport(b *testing.B) {
-	w, command := realWorkload(b), filepath.Join(b.TempDir(), "pyro")
-	must(exec.CommandContext(ctx, "go", "build", "-o", command, "../../cmd/pyro").Output())
+	w, command := realWorkload(b), buildCommand(b)
 	var usualTime, usualPeak float64
 	for _, ugly := range uglies {
 		b.Run(ugly.name, func(b *testing.B) {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/pyro/pyro/table"
@@ -22,26 +21,28 @@ func BufferSizes(c *table.Column) (nulls, values, lengths int) {
 	return len(c.Nulls), 8 * (len(c.Ints) + len(c.Floats)), 0
 }
 
-// AppendBuffers appends a column's nulls, values and lengths, with nothing between them.
-func AppendBuffers(dst []byte, c *table.Column) []byte {
-	for _, null := range c.Nulls {
-		var flag byte
-		if null {
-			flag = 1
+// AppendNulls appends a column's nulls.
+func AppendNulls(dst []byte, c *table.Column) []byte {
+	dst, out := extend(dst, len(c.Nulls))
+	for i, null := range c.Nulls {
+		if out[i] = 0; null {
+			out[i] = 1
 		}
-		dst = append(dst, flag)
 	}
-	dst, out := extend(dst, 8*(len(c.Ints)+len(c.Floats)))
-	for i, v := range c.Ints {
-		binary.LittleEndian.PutUint64(out[8*i:8*i+8], uint64(v))
-	}
-	for i, v := range c.Floats {
-		binary.LittleEndian.PutUint64(out[8*i:8*i+8], math.Float64bits(v))
-	}
+	return dst
+}
+
+// AppendValues appends a column's values.
+func AppendValues(dst []byte, c *table.Column) []byte {
 	for _, text := range c.Texts {
 		dst = append(dst, text...)
 	}
-	dst, out = extend(dst, 4*len(c.Texts))
+	return append(append(dst, bytesOf(c.Ints)...), bytesOf(c.Floats)...)
+}
+
+// AppendLengths appends the lengths of a column's texts.
+func AppendLengths(dst []byte, c *table.Column) []byte {
+	dst, out := extend(dst, 4*len(c.Texts))
 	for i, text := range c.Texts {
 		binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(len(text)))
 	}
@@ -74,14 +75,10 @@ func DecodeBuffers(c *table.Column, n int, nulls, values, lengths []byte) bool {
 	switch {
 	case c.Type == table.Float:
 		c.Floats, _ = extend(c.Floats, n)
-		for i := range c.Floats {
-			c.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(values[8*i : 8*i+8]))
-		}
+		copy(bytesOf(c.Floats), values)
 	case c.Type.InInts():
 		c.Ints, _ = extend(c.Ints, n)
-		for i := range c.Ints {
-			c.Ints[i] = int64(binary.LittleEndian.Uint64(values[8*i : 8*i+8]))
-		}
+		copy(bytesOf(c.Ints), values)
 	case c.Type.InTexts():
 		c.Texts, _ = extend(c.Texts, n)
 		all := string(values)
@@ -101,7 +98,7 @@ func DecodeBuffers(c *table.Column, n int, nulls, values, lengths []byte) bool {
 func AppendColumn(dst []byte, c *table.Column) []byte {
 	nulls, values, lengths := BufferSizes(c)
 	dst = AppendUints(dst, int(c.Type), nulls, values, lengths)
-	return AppendBuffers(slices.Grow(dst, nulls+values+lengths), c)
+	return AppendLengths(AppendValues(AppendNulls(slices.Grow(dst, nulls+values+lengths), c), c), c)
 }
 
 // Column reads what [AppendColumn] wrote for a column of n rows.

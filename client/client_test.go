@@ -1,0 +1,157 @@
+package client_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/fault"
+	. "github.com/pyro/pyro/internal/storetest"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/server"
+	"github.com/pyro/pyro/table"
+)
+
+func serve(t *testing.T) (address string) {
+	s, err := server.Start(server.Config{Dir: t.TempDir(), Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	Must(t, err)
+	t.Cleanup(func() { Must(t, s.Shutdown(context.Background())) })
+	return s.Addr()
+}
+
+func dial(t *testing.T, addresses ...string) query.Store {
+	store, err := client.Dial(addresses...)
+	Must(t, err)
+	t.Cleanup(func() { Must(t, store.Close()) })
+	return store
+}
+
+func TestImportsNoStorageEngine(t *testing.T) {
+	packages, err := exec.Command("go", "list", "-deps").Output()
+	Must(t, err)
+	if !strings.Contains(string(packages), "pyro/query\n") {
+		t.Fatalf("unexpected list: %s", packages)
+	}
+	if engine := regexp.MustCompile(`(?m)pebble|btree|pyro(/region|/server|/internal/(coord|exec|segment|scan))?$`).Find(packages); engine != nil {
+		t.Errorf("the client imports %s", engine)
+	}
+}
+
+// muffled passes replies on until it is told to drop them.
+type muffled struct {
+	net.Conn
+	drop *atomic.Bool
+}
+
+func (m muffled) Write(data []byte) (int, error) {
+	if m.drop.Load() {
+		return len(data), nil
+	}
+	return m.Conn.Write(data)
+}
+
+func TestAWriteWhoseReplyIsLostTakesEffectOnce(t *testing.T) {
+	address := serve(t)
+	proxy, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer func() { Must(t, proxy.Close()) }()
+	var drop atomic.Bool
+	links := make(chan net.Conn, 100)
+	go func() {
+		for near, err := proxy.Accept(); err == nil; near, err = proxy.Accept() {
+			if far, err := net.Dial("tcp", address); err == nil {
+				links <- near
+				go func() { _, _ = io.Copy(muffled{near, &drop}, far) }()
+				go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
+			}
+		}
+	}()
+	direct, store, ctx := dial(t, address), dial(t, proxy.Addr().String()), t.Context()
+	// loseReply breaks the connection once the server has made the write.
+	loseReply := func(rows int64, write func() error) {
+		drop.Store(true)
+		done := make(chan error)
+		go func() { done <- write() }()
+		for count := int64(-1); count != rows; {
+			count, _ = direct.Count(ctx, query.Query{Table: "t"})
+		}
+		link := <-links
+		Must(t, link.Close())
+		drop.Store(false)
+		Must(t, <-done)
+		if count, err := direct.Count(ctx, query.Query{Table: "t"}); count != rows {
+			t.Fatalf("there are %d rows (%v), want %d", count, err, rows)
+		}
+	}
+	batch := Batch(t, table.Row{ID: "a"}, table.Row{ID: "b"})
+	loseReply(2, func() error { return store.Append(ctx, "t", batch) })
+	loseReply(1, func() error {
+		deleted, err := store.Delete(ctx, "t", query.Selection{ID: "a"})
+		if deleted != 1 {
+			t.Errorf("the repeated delete reports %d rows", deleted)
+		}
+		return err
+	})
+}
+
+func TestDialAndClose(t *testing.T) {
+	// Port 0 can have no listener.
+	const nowhere = "127.0.0.1:0"
+	_, err := client.Dial(nowhere)
+	Refused(t, err, fault.Unavailable, nowhere)
+	_, err = client.Dial("http://localhost:7654")
+	Refused(t, err, fault.Invalid, "HOST:PORT")
+
+	store := dial(t, nowhere, serve(t))
+	_, err = store.Table(t.Context(), "\xff")
+	Refused(t, err, fault.Invalid, "UTF-8")
+	Must(t, store.Close())
+	_, err = store.Count(t.Context(), query.Query{Table: "t"})
+	Refused(t, err, fault.Closed)
+	_, err = store.Tables(t.Context())
+	Refused(t, err, fault.Closed)
+}
+
+func TestWriterBatchesRowsAndIsolatesBadOnes(t *testing.T) {
+	store, ctx := dial(t, serve(t)), t.Context()
+	w := client.NewWriter(store, "t")
+	var m Model
+	for i := range 20_000 {
+		row := table.Row{ID: fmt.Sprint(i), Attrs: map[string]any{"n": int64(i)}}
+		switch i {
+		case 700:
+			row.Lat = 91
+		case 15_000:
+			row.Attrs["n"] = "many"
+		default:
+			m = append(m, row)
+		}
+		Must(t, w.Add(ctx, row))
+	}
+	Refused(t, w.Flush(ctx), fault.Invalid, "2 of the rows", `"700"`, "91")
+	Must(t, w.Flush(ctx))
+
+	var all sync.WaitGroup
+	for i := range 50 {
+		row := table.Row{Lon: float64(i * 4)}
+		if row.Lon <= 180 {
+			m = append(m, row)
+		}
+		all.Go(func() {
+			if err := w.Write(ctx, row); (err != nil) != (row.Lon > 180) {
+				t.Errorf("writing at longitude %v gave %v", row.Lon, err)
+			}
+		})
+	}
+	all.Wait()
+	m.Agree(t, store, query.Query{Table: "t"})
+}

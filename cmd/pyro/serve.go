@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/region"
+	"github.com/pyro/pyro/server"
+)
+
+type serveFlags struct {
+	server.Config
+	drain               time.Duration
+	logFormat, logLevel string
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the data directory over gRPC",
+		Long: `Serve the data directory over gRPC, until SIGTERM or Ctrl-C.
+
+On any address but loopback the server needs a token to exist, and uses TLS. It makes its own
+certificate unless you give one. Each flag can also be set by a variable, such as PYRO_LISTEN.`,
+		Example: `  pyro serve
+  pyro token create ops --admin '*' && pyro serve --listen 0.0.0.0:7654`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "the gRPC `address`")
+	flags.StringVar(&f.HTTP, "http", "", "the `address` of /metrics, or off (default: the port after --listen's)")
+	flags.BoolVar(&f.TLS, "tls", false, "use TLS on loopback too")
+	flags.StringVar(&f.CertFile, "tls-cert", "", "use the certificate in this PEM `file`")
+	flags.StringVar(&f.KeyFile, "tls-key", "", "the PEM `file` of that certificate's key")
+	flags.StringSliceVar(&f.TLSNames, "tls-name", nil, "more `names` or addresses for the server's own certificate")
+	flags.DurationVar(&f.SlowQuery, "slow-query", time.Second, "log queries that take this long")
+	flags.DurationVar(&f.Stall, "stall", 10*time.Minute, "end a query whose client reads nothing for this long")
+	flags.DurationVar(&f.drain, "drain", 20*time.Second, "how long calls may go on after SIGTERM")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
+	return cmd
+}
+
+func (f *serveFlags) logger(c *console) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(f.logLevel)); err != nil {
+		return nil, usagef("--log-level is %q: give debug, info, warn or error", f.logLevel)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch f.logFormat {
+	case "text":
+		return slog.New(slog.NewTextHandler(c.messages, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(c.messages, options)), nil
+	}
+	return nil, usagef("--log-format is %q: give text or json", f.logFormat)
+}
+
+func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
+	if f.SlowQuery <= 0 || f.Stall < time.Second || f.drain < 0 {
+		return usagef("--slow-query must be above zero, --stall a second or more, and --drain not negative")
+	}
+	if f.Logger, err = f.logger(a.console); err != nil {
+		return err
+	}
+	if f.Memory, err = a.memoryBytes(); err != nil {
+		return err
+	}
+	if f.Dir = a.dir; os.Getenv("GOMEMLIMIT") == "" {
+		// The budget counts live memory, and left alone the collector would let the heap reach twice that.
+		const runtimeBytes = 32 << 20
+		debug.SetMemoryLimit(cmp.Or(f.Memory, region.DefaultMemory)/8*9 + runtimeBytes)
+	}
+	s, err := a.awaitStore(ctx, func() (*server.Server, error) {
+		s, err := server.Start(f.Config)
+		if errors.Is(err, fault.Locked) {
+			if holder, dialErr := a.dialHolder(); dialErr == nil {
+				return nil, errors.Join(errors.New("another server is running on "+a.dir), holder.Close())
+			}
+		}
+		return s, err
+	})
+	if errors.Is(err, fault.Invalid) {
+		return usageError{err}
+	} else if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case err = <-s.Failed():
+	}
+	f.Logger.Info("draining", "for_at_most", f.drain)
+	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
+	defer cancel()
+	if err = errors.Join(err, s.Shutdown(deadline)); err == nil {
+		f.Logger.Info("stopped")
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pyro/pyro/internal/protocol"
+	"github.com/pyro/pyro/query"
+)
+
+// metrics names no table, so any token may read them.
+type metrics struct {
+	registry                      *prometheus.Registry
+	durations                     *prometheus.HistogramVec
+	failures                      *prometheus.CounterVec
+	query, count, write           meter
+	rowsRead, rowsWritten, stalls prometheus.Counter
+}
+
+func newMetrics(s *Server) *metrics {
+	m := &metrics{registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(m.registry)
+	m.durations = add.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "pyro_request_duration_seconds", Help: "Time that calls took.", Buckets: prometheus.ExponentialBuckets(25e-6, 4, 11),
+	}, []string{"method"})
+	m.failures = add.NewCounterVec(prometheus.CounterOpts{Name: "pyro_request_failures_total", Help: "Calls that failed."}, []string{"method", "code"})
+	m.query, m.count, m.write = m.meter("Query"), m.meter("Count"), m.meter("Write")
+
+	counter := func(name, help string) prometheus.Counter {
+		return add.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	m.rowsRead = counter("pyro_rows_read_total", "Rows that queries returned.")
+	m.rowsWritten = counter("pyro_rows_written_total", "Rows in writes that succeeded.")
+	m.stalls = counter("pyro_stalled_streams_total", "Queries ended because their client did not read.")
+
+	gauge := func(name, help string, value func() int64) {
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+	}
+	overTables := func(value func(query.TableInfo) int64) func() int64 {
+		return func() (sum int64) {
+			tables, _ := s.store.Tables(context.Background()) // it fails only once the store is closed
+			for _, info := range tables {
+				sum += value(info)
+			}
+			return sum
+		}
+	}
+	gauge("pyro_queries", "Queries that are running or waiting.", func() int64 { return int64(len(s.running.list())) })
+	gauge("pyro_queries_waiting", "Queries that wait for their turn.", func() int64 { return s.limits.medium.waiting.Load() + s.limits.large.waiting.Load() })
+	gauge("pyro_rows", "Rows stored.", overTables(func(t query.TableInfo) int64 { return t.Rows }))
+	gauge("pyro_segments", "Segment files.", overTables(func(t query.TableInfo) int64 { return int64(t.Segments) }))
+	gauge("pyro_segment_bytes", "Size of the segment files.", overTables(func(t query.TableInfo) int64 { return t.Bytes }))
+	return m
+}
+
+// meter records the calls of one method.
+type meter struct {
+	method    string
+	durations prometheus.Observer
+	failures  *prometheus.CounterVec
+}
+
+func (m *metrics) meter(method string) meter {
+	return meter{method, m.durations.WithLabelValues(method), m.failures}
+}
+
+func (m meter) since(start time.Time, err *error) {
+	if m.durations.Observe(time.Since(start).Seconds()); *err != nil {
+		m.failures.WithLabelValues(m.method, protocol.Status(*err).Code().String()).Inc()
+	}
+}
+
+func (s *Server) serveHTTP(listener net.Listener, certificate *tls.Config) {
+	mux, metrics := http.NewServeMux(), promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := s.tokens.Caller(secretIn(r.Header.Get("Authorization"))).Token(); err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, err.Error(), http.StatusUnauthorized)
+			return
+		}
+		metrics.ServeHTTP(w, r)
+	})
+	s.httpServer = &http.Server{
+		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
+	}
+	if certificate != nil {
+		listener = tls.NewListener(listener, certificate)
+	}
+	s.serve(func() error { return s.httpServer.Serve(listener) })
+}

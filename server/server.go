@@ -1,0 +1,221 @@
+// Package server serves a data directory over gRPC, with tokens, TLS, limits and metrics.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+
+	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/protocol"
+	"github.com/pyro/pyro/region"
+)
+
+// DefaultListen is where a server listens unless told otherwise.
+const DefaultListen = "127.0.0.1:" + protocol.DefaultPort
+
+// Off, as Config.HTTP, turns the HTTP port off.
+const Off = "off"
+
+// Config configures a server. The zero value of each field but Dir means its default.
+type Config struct {
+	Dir string
+	// Listen is the gRPC address. Any but a loopback one turns TLS on, and needs a token to exist.
+	Listen string
+	// HTTP is the address of the metrics. The default is the port after Listen's, on its host.
+	HTTP string
+	// Memory is the budget, in bytes, of the store and of the requests in progress.
+	Memory int64
+
+	// TLS turns TLS on for a loopback address too.
+	TLS bool
+	// CertFile and KeyFile are a certificate to use. Without them, the server issues its own
+	// for this machine's names and addresses and for TLSNames; see [CAFile].
+	CertFile, KeyFile string
+	TLSNames          []string
+
+	// SlowQuery is the time from which a query is logged. The default is a second.
+	SlowQuery time.Duration
+	// Stall is how long a client may leave a result unread. The default is ten minutes.
+	Stall  time.Duration
+	Logger *slog.Logger
+}
+
+// Server is a running server.
+type Server struct {
+	config  Config
+	store   pyro.Store
+	tokens  *access.Tokens
+	shapes  protocol.ShapeCache
+	limits  *admission
+	running registry
+	metrics *metrics
+	health  *health.Server
+
+	addr, httpAddr string
+	secure         bool
+	grpcServers    []*grpc.Server
+	httpServer     *http.Server
+	cleanUp        []func() error
+
+	draining, stopped chan struct{}
+	failed            chan error
+	background        sync.WaitGroup
+}
+
+// Start opens the data directory and serves it.
+func Start(config Config) (*Server, error) {
+	config.Listen = cmp.Or(config.Listen, DefaultListen)
+	config.Memory = cmp.Or(config.Memory, region.DefaultMemory)
+	config.SlowQuery = cmp.Or(config.SlowQuery, time.Second)
+	config.Stall = cmp.Or(config.Stall, 10*time.Minute)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if (config.CertFile == "") != (config.KeyFile == "") {
+		return nil, fault.Invalid.Errorf("a TLS certificate needs its key, and a key its certificate")
+	}
+	// A quarter of the budget is for requests and connections.
+	storeMemory := max(config.Memory/4*3, min(config.Memory, region.LeastMemory))
+	store, err := pyro.Open(config.Dir, pyro.WithMemory(storeMemory), pyro.WithLogger(config.Logger))
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		config: config, store: store, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
+		draining: make(chan struct{}), stopped: make(chan struct{}), failed: make(chan error, 1),
+	}
+	s.shapes.Budget, s.metrics = int(config.Memory/32), newMetrics(s)
+	if s.tokens, err = access.Load(config.Dir); err == nil {
+		err = s.listen()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Shutdown(context.Background()))
+	}
+	s.background.Go(s.watchForStalls)
+	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
+	return s, nil
+}
+
+// Addr returns the gRPC address, with the port that was chosen if Listen's was 0.
+func (s *Server) Addr() string { return s.addr }
+
+// HTTPAddr returns the HTTP address, or nothing if it is off.
+func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// Failed delivers the error if a listener fails. The server should then be shut down.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// listen resolves the addresses first, so that nothing is bound that would have to be refused.
+func (s *Server) listen() error {
+	rpc, err := resolve(s.config.Listen)
+	if err != nil {
+		return err
+	}
+	var web *net.TCPAddr
+	if s.config.HTTP == "" {
+		if web = new(*rpc); web.Port != 0 {
+			web.Port++
+		}
+	} else if s.config.HTTP != Off {
+		if web, err = resolve(s.config.HTTP); err != nil {
+			return err
+		}
+	}
+	exposed := !rpc.IP.IsLoopback() || web != nil && !web.IP.IsLoopback()
+	if exposed && len(s.tokens.List()) == 0 {
+		return fault.Invalid.Errorf("a server that other machines can reach needs a token; make one first, as with: pyro token create ops --admin '*' --dir %s", s.config.Dir)
+	}
+	s.secure = exposed || s.config.TLS || s.config.CertFile != "" || len(s.config.TLSNames) > 0
+	certificate, err := s.tlsConfig()
+	if err != nil {
+		return err
+	}
+
+	listener, err := s.bind(rpc)
+	if err != nil {
+		return err
+	}
+	s.addr = listener.Addr().String()
+	if web != nil {
+		webListener, err := s.bind(web)
+		if err != nil {
+			return fmt.Errorf("the HTTP port: %w", err)
+		}
+		s.httpAddr = webListener.Addr().String()
+		s.serveHTTP(webListener, certificate)
+	}
+	local, err := s.listenLocally()
+	if err != nil {
+		return fmt.Errorf("the socket for local commands: %w", err)
+	}
+	s.serveGRPC(local, nil, func(context.Context) access.Caller { return access.Owner() })
+	s.serveGRPC(listener, certificate, s.bearer)
+	return nil
+}
+
+func resolve(address string) (*net.TCPAddr, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("cannot listen on %s; give HOST:PORT: %w", strconv.Quote(address), err)
+	}
+	return resolved, nil
+}
+
+func (s *Server) bind(address *net.TCPAddr) (net.Listener, error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	s.cleanUp = append(s.cleanUp, func() error {
+		_ = listener.Close() // whatever served it has closed it already
+		return nil
+	})
+	return listener, nil
+}
+
+func (s *Server) serve(loop func() error) {
+	s.background.Go(func() {
+		if err := loop(); err != nil && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
+			select {
+			case s.failed <- err:
+			default:
+			}
+		}
+	})
+}
+
+// Shutdown takes no new calls, lets those in progress finish until ctx ends, and closes the store.
+// Call it once.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.health.Shutdown()
+	close(s.draining)
+	var all sync.WaitGroup
+	for _, server := range s.grpcServers {
+		all.Go(func() {
+			defer context.AfterFunc(ctx, server.Stop)()
+			server.GracefulStop()
+		})
+	}
+	all.Wait()
+	var problems []error
+	if s.httpServer != nil {
+		problems = append(problems, s.httpServer.Close())
+	}
+	close(s.stopped)
+	for _, clean := range s.cleanUp {
+		problems = append(problems, clean())
+	}
+	s.background.Wait()
+	return errors.Join(append(problems, s.store.Close())...)
+}
