@@ -53,6 +53,7 @@ type Client struct {
 	closed   atomic.Bool
 	sessions stack[*session]
 	writers  stack[query.RetryKey]
+	gatherer gatherer
 }
 
 var _ query.Store = (*Client)(nil)
@@ -108,7 +109,9 @@ func (config Config) Dial(addresses ...string) (*Client, error) {
 	if err := greet(conn, addresses, transport.Info().SecurityProtocol == "tls"); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &Client{conn: conn, store: api.NewStoreClient(conn), patience: cmp.Or(config.Patience, 30*time.Second)}, nil
+	c := &Client{conn: conn, store: api.NewStoreClient(conn), patience: cmp.Or(config.Patience, 30*time.Second)}
+	c.gatherer.queues = map[destination]*writeQueue{}
+	return c, nil
 }
 
 const connectTimeout = 10 * time.Second

@@ -155,3 +155,24 @@ func TestWriterBatchesRowsAndIsolatesBadOnes(t *testing.T) {
 	all.Wait()
 	m.Agree(t, store, query.Query{Table: "t"})
 }
+
+func TestConcurrentSmallWritesFailAlone(t *testing.T) {
+	store := dial(t, serve(t))
+	var m Model
+	var all sync.WaitGroup
+	for i := range 300 {
+		row := table.Row{ID: fmt.Sprint(i), Lon: float64(i % 200), Attrs: map[string]any{fmt.Sprint("c", i%3): int64(i)}}
+		if row.Lon <= 180 {
+			m = append(m, row)
+		}
+		batch := Batch(t, row)
+		all.Go(func() {
+			err := store.Append(t.Context(), "t", batch)
+			if bad := row.Lon > 180; bad != (err != nil) || bad && !strings.Contains(err.Error(), fmt.Sprint(`row 0, column "lon": longitude `, row.Lon)) {
+				t.Errorf("writing at longitude %v gave %v", row.Lon, err)
+			}
+		})
+	}
+	all.Wait()
+	m.Agree(t, store, query.Query{Table: "t"})
+}

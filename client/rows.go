@@ -16,24 +16,31 @@ import (
 
 // Append adds rows.
 func (c *Client) Append(ctx context.Context, name string, rows *table.Batch, options ...query.WriteOption) error {
-	return c.write(ctx, &api.WriteRequest{Table: name}, rows, options)
+	return c.write(ctx, destination{table: name}, rows, options)
 }
 
 // Put adds rows in place of those with the same position, time and id.
 func (c *Client) Put(ctx context.Context, name string, rows *table.Batch, options ...query.WriteOption) error {
-	return c.write(ctx, &api.WriteRequest{Table: name, Replace: true}, rows, options)
+	return c.write(ctx, destination{table: name, replace: true}, rows, options)
 }
 
-func (c *Client) write(ctx context.Context, request *api.WriteRequest, rows *table.Batch, options []query.WriteOption) error {
+func (c *Client) write(ctx context.Context, to destination, rows *table.Batch, options []query.WriteOption) error {
 	if rows == nil {
 		return fault.Invalid.Errorf("the batch is nil")
 	}
 	if err := rows.CheckShape(); err != nil {
 		return err
 	}
+	if size := rows.Size(); size <= mostGatheredBytes && len(options) == 0 && ctx.Err() == nil {
+		return c.gatherer.write(ctx, to, rows, size, func(ctx context.Context, rows *table.Batch) error { return c.send(ctx, to, rows, nil) })
+	}
+	return c.send(ctx, to, rows, options)
+}
+
+func (c *Client) send(ctx context.Context, to destination, rows *table.Batch, options []query.WriteOption) error {
 	size := rows.Size()
 	return c.withKey(options, func(key query.RetryKey) error {
-		request.Key = protocol.FromKey(key)
+		request := &api.WriteRequest{Table: to.table, Replace: to.replace, Key: protocol.FromKey(key)}
 		return c.retry(ctx, func() error {
 			if size <= protocol.SmallWriteBytes {
 				return c.call(ctx, &api.Call{Request: &api.Call_Write{Write: request}}, rows, func(*session) bool { return true })

@@ -2,12 +2,10 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
 
-	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
@@ -131,7 +129,7 @@ func (w *Writer) send(items []queuedRow) {
 	if err == nil {
 		err = w.store.Append(context.Background(), w.table, batch)
 	}
-	if half := len(items) / 2; half > 0 && (errors.Is(err, fault.Invalid) || errors.Is(err, fault.Limit)) {
+	if half := len(items) / 2; half > 0 && refused(err) {
 		w.send(items[:half])
 		w.send(items[half:])
 		return

@@ -142,11 +142,6 @@ func (s *Shard) refill(stored storedMemstore) error {
 	if p.marks, err = scan.DecodeMarks(stored.Marks); err != nil || p.memory.Rows() != stored.Rows {
 		return fault.Corrupt.Errorf("the log in %s does not match the checkpoint of shard %d", s.node.log.path, s.id)
 	}
-	for row := range scan.Address(stored.Rows) {
-		if p.marks.Has(row) {
-			p.memory.Unindex(row)
-		}
-	}
 	return nil
 }
 

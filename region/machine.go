@@ -99,50 +99,43 @@ func (m *machine) apply(c *command) (deleted int64, err error) {
 
 // mark marks the rows that a command deletes or replaces, so that no query has to merge versions.
 func (m *machine) mark(c *command) (marked int64, err error) {
-	type change struct {
-		*part
-		rows  []scan.Address
-		marks *scan.Marks
-	}
-	var changes []change
+	changed := map[*part]*scan.Marks{}
 	if c.op == opPut && c.keys == nil {
 		c.keys = exec.NewKeys(c.rows)
 	}
 	for _, parts := range [][]*part{m.segments, m.memstores} {
 		for _, p := range parts {
-			rows, marks, err := p.search(c)
+			marks, err := p.search(c)
 			switch {
 			case err != nil && !m.replaying:
 				return 0, err
 			case err != nil:
 				p.unreadable = err
 			case marks != p.marks:
-				changes = append(changes, change{p, rows, marks})
+				changed[p] = marks
 			}
 		}
 	}
-	for _, change := range changes {
-		marked += int64(change.marks.Count() - change.part.marks.Count())
-		change.part.marks = change.marks
-		for i := 0; i < len(change.rows) && change.memory != nil; i++ {
-			change.memory.Unindex(change.rows[i])
-		}
+	for p, marks := range changed {
+		marked += int64(marks.Count() - p.marks.Count())
+		p.marks = marks
 	}
 	return marked, nil
 }
 
 // search returns the part's marks with those of a command. A delete of a whole segment does
 // not read it, which is quick, and is the way to be rid of a damaged one.
-func (p *part) search(c *command) (rows []scan.Address, marks *scan.Marks, err error) {
+func (p *part) search(c *command) (_ *scan.Marks, err error) {
+	var rows []scan.Address
 	switch {
 	case c.op == opPut:
 		rows, err = c.keys.Find(p.snapshot())
 	case p.file != nil && c.filter.ID == "" && c.filter.Relate(p.file.Summary()) == geom.Inside:
-		return nil, scan.AllMarked(p.file.Rows), nil
+		return scan.AllMarked(p.file.Rows), nil
 	default:
 		rows, err = exec.Find(context.Background(), p.snapshot(), c.filter)
 	}
-	return rows, p.marks.With(rows), err
+	return p.marks.With(rows), err
 }
 
 func (m *machine) remember(c *command, deleted int64) {

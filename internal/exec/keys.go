@@ -4,7 +4,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/scan"
 )
 
@@ -18,23 +17,15 @@ type Keys struct {
 	slots []uint32
 }
 
-type key struct {
-	time  int64
-	point geom.Point
-	id    string
-}
-
 var keySeed = maphash.MakeSeed()
-
-func keyOf(b *scan.Batch, row int) key { return key{b.Times()[row], b.Point(row), b.RowID(row)} }
 
 // NewKeys returns the keys of a batch.
 func NewKeys(batch *scan.Batch) *Keys {
 	n := batch.Len()
-	k := &Keys{Batch: batch, rows: batch, summary: batch.Summary(), slots: make([]uint32, 2<<bits.Len(uint(n)))}
+	k := &Keys{Batch: batch, rows: batch, summary: batch.SummaryOf(0, n), slots: make([]uint32, 2<<bits.Len(uint(n)))}
 	kept, first := make([]uint32, n), n
 	for row := n - 1; row >= 0; row-- {
-		if slot := k.slot(keyOf(batch, row)); *slot == 0 {
+		if slot := k.slot(batch.Key(row)); *slot == 0 {
 			first--
 			*slot, kept[first] = uint32(row+1), uint32(row)
 		}
@@ -46,9 +37,9 @@ func NewKeys(batch *scan.Batch) *Keys {
 }
 
 // slot returns the slot that has the key, or the empty one where it belongs.
-func (k *Keys) slot(want key) *uint32 {
+func (k *Keys) slot(want scan.Key) *uint32 {
 	for i := maphash.Comparable(keySeed, want); ; i++ {
-		if slot := &k.slots[i&uint64(len(k.slots)-1)]; *slot == 0 || keyOf(k.rows, int(*slot-1)) == want {
+		if slot := &k.slots[i&uint64(len(k.slots)-1)]; *slot == 0 || k.rows.Key(int(*slot-1)) == want {
 			return slot
 		}
 	}
@@ -78,7 +69,7 @@ func (k *Keys) Find(part Part) (found []scan.Address, err error) {
 			return nil, err
 		}
 		for i, row := range w.head.Addresses() {
-			if *k.slot(keyOf(stored, i)) != 0 {
+			if *k.slot(stored.Key(i)) != 0 {
 				found = append(found, row)
 			}
 		}

@@ -1,50 +1,28 @@
 // Package memstore holds a shard's newest rows in memory until they fill a segment.
 //
-// Columns only grow and the indexes are copy-on-write trees, so a [View] costs a few
+// Columns only grow and the indexes are immutable sorted runs, so a [View] costs a few
 // pointers, never changes, and is read without a lock.
 package memstore
 
 import (
-	"hash/maphash"
 	"slices"
 	"strings"
 
-	"github.com/google/btree"
-
 	"github.com/pyro/pyro/curve"
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/table"
-	"github.com/pyro/pyro/translator"
 )
-
-// entry indexes a row by curve position or by the hash of its id. It has no pointer for the collector to follow.
-type entry struct {
-	key  uint64
-	time int64
-	row  scan.Address
-}
-
-func (a entry) less(b entry) bool {
-	if a.key != b.key {
-		return a.key < b.key
-	}
-	return a.time < b.time || a.time == b.time && a.row < b.row
-}
-
-var idSeed = maphash.MakeSeed()
-
-func idKey(id string) uint64 { return maphash.String(idSeed, id) }
 
 // View is the rows of a memstore at one moment, as a [scan.Source].
 // A row's address is its number, so blocks are runs of rows in the order written.
 type View struct {
-	rows          scan.Batch
-	summary       scan.Summary
-	curve         curve.Curve
-	byPlace, byID *btree.BTreeG[entry]
-	full          []scan.Summary // of each full block
-	last          scan.Summary   // of the block that is filling
+	rows    scan.Batch
+	summary scan.Summary
+	curve   curve.Curve
+	runs    []run
+	chains  *chains
+	full    []scan.Summary // of each full block
+	last    scan.Summary   // of the block that is filling
 }
 
 // Store is a memstore, for one goroutine at a time.
@@ -56,10 +34,9 @@ type Store struct {
 
 // New returns an empty memstore.
 func New(c curve.Curve) *Store {
-	const degree = 24
 	return &Store{
 		columns: map[scan.ColumnID]int{},
-		next:    View{curve: c, byPlace: btree.NewG(degree, entry.less), byID: btree.NewG(degree, entry.less)},
+		next:    View{curve: c, chains: &chains{}},
 	}
 }
 
@@ -84,31 +61,20 @@ func (s *Store) Padding(batch *scan.Batch) int {
 	return 8 * (s.Rows()*(len(batch.IDs)-shared) + batch.Len()*(len(s.columns)-shared))
 }
 
-// Unindex takes a marked row out of later views' indexes, so that a key that is replaced
-// again and again does not get slower to find.
-func (s *Store) Unindex(row scan.Address) {
-	v, time := &s.next, s.next.rows.Times()[row]
-	s.view = nil
-	v.byPlace.Delete(entry{translator.Key(v.curve, v.rows.Point(int(row))), time, row})
-	v.byID.Delete(entry{idKey(v.rows.RowID(int(row))), time, row})
-}
-
 // Append copies a batch's rows in.
 func (s *Store) Append(batch *scan.Batch) {
 	v, start := &s.next, s.Rows()
 	s.view = nil
 	added := s.appendColumns(batch, start)
-	for i, time := range batch.Times() {
-		row, p := scan.Address(start+i), batch.Point(i)
-		v.byPlace.ReplaceOrInsert(entry{translator.Key(v.curve, p), time, row})
-		if id := batch.RowID(i); id != "" {
-			v.byID.ReplaceOrInsert(entry{idKey(id), time, row})
-		}
-		one := scan.Summary{Rows: 1, First: time, Last: time, Bounds: geom.Rect{West: p.Lon, South: p.Lat, East: p.Lon, North: p.Lat}}
-		v.summary.Add(&one)
-		if v.last.Add(&one); v.last.Rows == scan.BlockRows {
+	for from, end := start, start+batch.Len(); from < end; {
+		to := min(end, from+scan.BlockRows-v.last.Rows)
+		rows := v.rows.SummaryOf(from, to)
+		v.summary.Add(&rows)
+		if v.last.Add(&rows); v.last.Rows == scan.BlockRows {
+			v.indexBlock(uint32(len(v.full)))
 			v.full, v.last = append(v.full, v.last), scan.Summary{}
 		}
+		from = to
 	}
 	v.summary.Size += added
 }
@@ -125,6 +91,9 @@ func (s *Store) appendColumns(batch *scan.Batch, start int) (added int) {
 			rows.Columns[at].AppendNulls(start)
 		}
 		c := &rows.Columns[at]
+		if c.Widen(batch.Columns[i].Type); max(cap(c.Ints), cap(c.Floats), cap(c.Texts)) < start+batch.Len() {
+			c.Grow(start + batch.Len()) // append alone grows by quarters, and copies each row five times
+		}
 		c.Append(&batch.Columns[i])
 		if c.Type.InTexts() {
 			added += detach(c.Texts[start:])
@@ -156,7 +125,6 @@ func (s *Store) View() *View {
 	if s.view == nil {
 		view := s.next
 		view.rows.Columns = slices.Clone(view.rows.Columns)
-		view.byPlace, view.byID = view.byPlace.Clone(), view.byID.Clone()
 		s.view = &view
 	}
 	return s.view

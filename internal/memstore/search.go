@@ -1,10 +1,7 @@
 package memstore
 
 import (
-	"math"
 	"slices"
-
-	"github.com/google/btree"
 
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/pack"
@@ -40,60 +37,60 @@ func (v *View) block(number uint32) *scan.Summary {
 	return &v.last
 }
 
-// Plan takes rows from an index, or whole blocks where the index would be the longer way.
+// Plan takes rows from each run's index, or whole blocks where the index would be the longer way.
 func (v *View) Plan(w *scan.Work, f *scan.Filter, dst []scan.Candidate) ([]scan.Candidate, error) {
-	if f.ID != "" {
-		key := idKey(f.ID)
-		v.byID.AscendRange(entry{key: key, time: f.From}, entry{key: key, time: f.To}, func(e entry) bool {
-			if v.rows.RowID(int(e.row)) == f.ID {
-				dst = append(dst, e.row.Candidate(f.Shape == nil))
+	// A row from an index costs about as much as testing this many in a block.
+	const rowsPerEntry, mostRanges = 6, 4
+	var buffer [4 * mostRanges]translator.Range
+	var found [mostRanges][]entry
+	ranges := buffer[:0]
+	for i := range v.runs {
+		r, start, toTest := &v.runs[i], len(dst), 0
+		if dst, toTest = v.planBlocks(f, r.from, r.to, dst); toTest == 0 {
+			continue
+		}
+		index := r.byPlace
+		if f.ID != "" {
+			key := idKey(f.ID)
+			index, ranges = r.byID, append(buffer[:0], translator.Range{From: key, To: key + 1, Inside: f.Shape == nil})
+		} else if len(ranges) == 0 {
+			ranges = translator.Cover(ranges, v.curve, f.Shape, mostRanges)
+			w.KeyRanges += int64(len(ranges))
+		}
+		entries := 0
+		for j, keys := range ranges {
+			found[j] = within(index, keys)
+			entries += len(found[j])
+		}
+		if entries*rowsPerEntry > toTest {
+			continue
+		}
+		dst = dst[:start]
+		for j, keys := range ranges {
+			for _, e := range found[j] {
+				if time := v.rows.Times()[e.row]; time >= f.From && time < f.To && (f.ID == "" || f.ID == v.rows.RowID(int(e.row))) {
+					dst = append(dst, e.row.Candidate(keys.Inside))
+				}
 			}
-			return true
-		})
-		return dst, nil
+		}
 	}
-	start, toTest := len(dst), 0
-	for number := range uint32(len(v.full) + 1) {
+	dst, _ = v.planBlocks(f, uint32(len(v.full)), uint32(len(v.full)+1), dst)
+	return dst, nil
+}
+
+// planBlocks appends the blocks that may match, and says how many of their rows need a test of place or id.
+func (v *View) planBlocks(f *scan.Filter, from, to uint32, dst []scan.Candidate) (_ []scan.Candidate, toTest int) {
+	for number := from; number < to; number++ {
 		block := v.block(number)
-		if f.Relate(block) != geom.Outside {
-			inside := f.Shape == nil || f.Shape.Relate(block.Bounds) == geom.Inside
+		if relation := f.Relate(block); relation != geom.Outside {
+			inside := relation == geom.Inside || f.Shape == nil
 			dst = append(dst, scan.Candidate{Block: number, Row: scan.WholeBlock, Inside: inside})
-			if !inside {
+			if !inside || f.ID != "" {
 				toTest += block.Rows
 			}
 		}
 	}
-	// A step through the tree costs about as much as testing this many rows in a block.
-	const rowsPerStep, fewRows = 8, 1024
-	blocks := len(dst)
-	if toTest > fewRows {
-		var ok bool
-		if dst, ok = v.planRanges(w, f, toTest/rowsPerStep, dst); ok {
-			return slices.Delete(dst, start, blocks), nil
-		}
-	}
-	w.Blocks += int64(blocks - start)
-	return dst[:blocks], nil
-}
-
-// planRanges appends the rows of the shape's key ranges, and gives up after so many steps.
-func (v *View) planRanges(w *scan.Work, f *scan.Filter, steps int, dst []scan.Candidate) ([]scan.Candidate, bool) {
-	var buffer [8]translator.Range
-	ranges := translator.Cover(buffer[:0], v.curve, f.Shape, len(buffer))
-	for _, r := range ranges {
-		v.byPlace.AscendRange(entry{key: r.From, time: math.MinInt64}, entry{key: r.To, time: math.MinInt64}, func(e entry) bool {
-			if e.time >= f.From && e.time < f.To {
-				dst = append(dst, e.row.Candidate(r.Inside))
-			}
-			steps--
-			return steps >= 0
-		})
-		if steps < 0 {
-			return dst, false
-		}
-	}
-	w.KeyRanges += int64(len(ranges))
-	return dst, true
+	return dst, toTest
 }
 
 // Select tests the candidates' rows.
@@ -120,59 +117,23 @@ func (v *View) selectBlock(w *scan.Work, f *scan.Filter, marks *scan.Marks, c sc
 	to := from + block.Rows
 	var rows pack.Mask
 	rows.SetRange(0, block.Rows)
-	if !c.Inside {
+	if w.Blocks++; !c.Inside || f.ID != "" {
 		w.RowsTested += int64(block.Rows)
+	}
+	if !c.Inside {
 		lons, lats := v.rows.Columns[scan.Lon].Floats[from:to], v.rows.Columns[scan.Lat].Floats[from:to]
 		rows.SetOnly(f.Shape.Filter(lons, lats, rows.List(&w.Index)))
 	}
-	if block.First < f.From || block.Last >= f.To {
-		times := v.rows.Times()[from:to]
+	if block.First < f.From || block.Last >= f.To || f.ID != "" {
+		times, ids := v.rows.Times()[from:to], v.rows.Columns[scan.ID].Texts[from:to]
 		for row := range rows.All() {
-			if times[row] < f.From || times[row] >= f.To {
+			if times[row] < f.From || times[row] >= f.To || f.ID != "" && ids[row] != f.ID {
 				rows.Unset(row)
 			}
 		}
 	}
 	rows.Remove(marks.Block(c.Block))
 	dst.Add(c.Block, &rows)
-}
-
-// Locate lists the rows that share a time, and a curve position or an id, with one of keys' rows.
-func (v *View) Locate(_ *scan.Work, keys *scan.Batch, marks *scan.Marks, dst *scan.List) error {
-	const crowd = 8
-	type chain struct {
-		index *btree.BTreeG[entry]
-		key   uint64
-		time  int64
-	}
-	walk := func(c chain, visit func(entry) bool) {
-		c.index.AscendRange(entry{key: c.key, time: c.time}, entry{key: c.key, time: c.time + 1}, visit)
-	}
-	listed := map[chain]bool{}
-	for row, time := range keys.Times() {
-		if time < v.summary.First || time > v.summary.Last {
-			continue
-		}
-		c, length := chain{v.byPlace, translator.Key(v.curve, keys.Point(row)), time}, 0
-		walk(c, func(entry) bool {
-			length++
-			return length < crowd
-		})
-		if id := keys.RowID(row); length == crowd && id != "" {
-			c = chain{v.byID, idKey(id), time}
-		}
-		if length == 0 || listed[c] {
-			continue
-		}
-		listed[c] = true
-		walk(c, func(e entry) bool {
-			if !marks.Has(e.row) {
-				dst.AddRow(e.row)
-			}
-			return true
-		})
-	}
-	return nil
 }
 
 // Read copies one column of the listed rows.

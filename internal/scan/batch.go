@@ -67,14 +67,24 @@ func (b *Batch) Pick(rows []uint32) *Batch {
 	return out
 }
 
-// Summary describes the rows.
-func (b *Batch) Summary() Summary {
-	if b.Len() == 0 {
+// Key is what makes two rows the same for a Put.
+type Key struct {
+	Time int64
+	geom.Point
+	ID string
+}
+
+// Key returns a row's key.
+func (b *Batch) Key(row int) Key { return Key{b.Times()[row], b.Point(row), b.RowID(row)} }
+
+// SummaryOf describes the rows from up to to, but for their size.
+func (b *Batch) SummaryOf(from, to int) Summary {
+	if from == to {
 		return Summary{}
 	}
-	lons, lats := b.Columns[Lon].Floats, b.Columns[Lat].Floats
+	times, lons, lats := b.Times()[from:to], b.Columns[Lon].Floats[from:to], b.Columns[Lat].Floats[from:to]
 	return Summary{
-		Rows: b.Len(), Size: b.Size(), First: slices.Min(b.Times()), Last: slices.Max(b.Times()),
+		Rows: to - from, First: slices.Min(times), Last: slices.Max(times),
 		Bounds: geom.Rect{West: slices.Min(lons), South: slices.Min(lats), East: slices.Max(lons), North: slices.Max(lats)},
 	}
 }

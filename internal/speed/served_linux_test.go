@@ -107,13 +107,20 @@ func BenchmarkServed(b *testing.B) {
 			atLeast(b, float64(b.N*size)/b.Elapsed().Seconds(), "rows/s", 500e3)
 		})
 	}
+	var apart [256]pyro.Store // as many connections as callers, so that the SDK has nothing to gather
+	for i := range apart {
+		apart[i] = must(client.Dial(s.GRPC))
+		defer func() { check(apart[i].Close()) }()
+	}
 	writer := client.NewWriter(s.store, "gathered")
 	for _, way := range []struct {
-		name  string
-		write func(row int) error
+		name   string
+		target float64
+		write  func(row int) error
 	}{
-		{"single-rows", func(row int) error { return s.store.Append(ctx, "single", trips.Slice(row, row+1)) }},
-		{"single-rows-by-writer", func(row int) error { return writer.Write(ctx, table.Record{Batch: &trips, Index: row}.Row()) }},
+		{"single-rows", 50e3, func(row int) error { return s.store.Append(ctx, "single", trips.Slice(row, row+1)) }},
+		{"single-rows-apart", 0, func(row int) error { return apart[row%len(apart)].Append(ctx, "apart", trips.Slice(row, row+1)) }},
+		{"single-rows-by-writer", 50e3, func(row int) error { return writer.Write(ctx, table.Record{Batch: &trips, Index: row}.Row()) }},
 	} {
 		b.Run(way.name, func(b *testing.B) {
 			for b.Loop() {
@@ -128,7 +135,7 @@ func BenchmarkServed(b *testing.B) {
 				}
 				callers.Wait()
 			}
-			atLeast(b, float64(b.N*trips.Len())/b.Elapsed().Seconds(), "writes/s", 50e3)
+			atLeast(b, float64(b.N*trips.Len())/b.Elapsed().Seconds(), "writes/s", way.target)
 		})
 	}
 }
