@@ -160,7 +160,12 @@ func (s *Shard) commit(group []*request) {
 		if checkpoint {
 			_ = s.commitCheckpoint(c) // it sets s.failure
 		} else if changed {
+			var indexing sync.WaitGroup
+			if memory := s.active().memory; memory.Unindexed() {
+				indexing.Go(func() { memory.View() }) // while the disk syncs
+			}
 			s.failure = s.node.log.commit(c)
+			indexing.Wait()
 		}
 		if changed && s.failure == nil {
 			s.publish(filesChanged)

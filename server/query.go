@@ -80,8 +80,14 @@ func (r *result) attempt() error {
 		r.rows.Store(int64(rows))
 	}
 	// The newest message is always held, so that a small result is one message with its end.
-	if err := r.held[len(r.held)-1].Add(r.wrap(&api.QueryResponse{Stats: r.statsFor(r.request)}, true)); err != nil {
-		return err
+	last := r.held[len(r.held)-1]
+	if stats := r.statsFor(r.request); stats != nil {
+		if err := last.Add(r.wrap(&api.QueryResponse{Stats: stats})); err != nil {
+			return err
+		}
+	}
+	if r.inSession {
+		last.EndCall()
 	}
 	return r.flush(0)
 }
@@ -113,16 +119,16 @@ func (r *result) add(batch *table.Batch) error {
 func (r *result) encode(batch *table.Batch) (protocol.Packet, error) {
 	switch {
 	case !r.request.GetBatches():
-		return protocol.Encode(r.wrap(&api.QueryResponse{Rows: protocol.RowsOfBatch(batch)}, false), nil, nil)
+		return protocol.Encode(r.wrap(&api.QueryResponse{Rows: protocol.RowsOfBatch(batch)}), nil, nil)
 	case r.inSession:
 		return protocol.Encode(nil, protocol.InReply, batch)
 	}
 	return protocol.Encode(nil, protocol.InQueryResponse, batch)
 }
 
-func (r *result) wrap(response *api.QueryResponse, last bool) proto.Message {
+func (r *result) wrap(response *api.QueryResponse) proto.Message {
 	if r.inSession {
-		return &api.Reply{Query: response, Last: last}
+		return &api.Reply{Query: response}
 	}
 	return response
 }

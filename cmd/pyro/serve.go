@@ -80,6 +80,9 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 		// The budget counts live memory, and left alone the collector would let the heap reach twice that.
 		const runtimeBytes = 32 << 20
 		debug.SetMemoryLimit(cmp.Or(f.Memory, region.DefaultMemory)/8*9 + runtimeBytes)
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(400) // the limit bounds the heap, so a small one need not be collected often
+		}
 	}
 	s, err := a.awaitStore(ctx, func() (*server.Server, error) {
 		s, err := server.Start(f.Config)

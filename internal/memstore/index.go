@@ -30,7 +30,7 @@ var seed = maphash.MakeSeed()
 // idKey leaves room for the end of a half-open range.
 func idKey(id string) uint64 { return maphash.String(seed, id) >> 1 }
 
-// indexBlock indexes the block that has just filled.
+// indexBlock indexes the next full block.
 func (v *View) indexBlock(block uint32) {
 	next := run{from: block, to: block + 1, byPlace: make([]entry, 0, scan.BlockRows), byID: make([]entry, 0, scan.BlockRows)}
 	for row := scan.At(block, 0); row.Block() == block; row++ {

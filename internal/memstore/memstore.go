@@ -30,6 +30,7 @@ type Store struct {
 	next    View
 	columns map[scan.ColumnID]int
 	view    *View
+	indexed int // blocks
 }
 
 // New returns an empty memstore.
@@ -71,7 +72,6 @@ func (s *Store) Append(batch *scan.Batch) {
 		rows := v.rows.SummaryOf(from, to)
 		v.summary.Add(&rows)
 		if v.last.Add(&rows); v.last.Rows == scan.BlockRows {
-			v.indexBlock(uint32(len(v.full)))
 			v.full, v.last = append(v.full, v.last), scan.Summary{}
 		}
 		from = to
@@ -120,9 +120,15 @@ func detach(texts []string) int {
 	return size
 }
 
+// Unindexed reports whether the next View has indexing to do, which is most of the cost of new rows.
+func (s *Store) Unindexed() bool { return s.indexed < len(s.next.full) }
+
 // View returns the rows so far.
 func (s *Store) View() *View {
 	if s.view == nil {
+		for ; s.Unindexed(); s.indexed++ {
+			s.next.indexBlock(uint32(s.indexed))
+		}
 		view := s.next
 		view.rows.Columns = slices.Clone(view.rows.Columns)
 		s.view = &view

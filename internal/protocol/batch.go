@@ -55,8 +55,8 @@ type batchLayout struct {
 
 type columnLayout struct{ size, nulls, values, lengths int }
 
-func layOut(batch *table.Batch) batchLayout {
-	layout := batchLayout{size: 1 + protowire.SizeVarint(uint64(batch.Len())), columns: make([]columnLayout, len(batch.Columns))}
+func layOut(batch *table.Batch, scratch []columnLayout) batchLayout {
+	layout := batchLayout{size: 1 + protowire.SizeVarint(uint64(batch.Len())), columns: slices.Grow(scratch, len(batch.Columns))[:len(batch.Columns)]}
 	for i := range layout.columns {
 		c, l := &batch.Columns[i], &layout.columns[i]
 		l.nulls, l.values, l.lengths = wire.BufferSizes(c)
@@ -124,8 +124,10 @@ func peel(rest, message []byte, path Path, found *[]byte) (_ []byte, err error) 
 			if rest, err = peel(rest, f.bytes, path[1:], found); err != nil {
 				return nil, err
 			}
-			var header [16]byte
-			rest = slices.Insert(rest, start, appendHeader(header[:0], f.number, len(rest)-start)...)
+			if len(rest) > start || *found == nil { // a message that held only the batch needs no decoding
+				var header [16]byte
+				rest = slices.Insert(rest, start, appendHeader(header[:0], f.number, len(rest)-start)...)
+			}
 		case *found != nil:
 			return nil, fault.Invalid.Errorf("the message has two batches")
 		default:

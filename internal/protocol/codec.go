@@ -43,26 +43,34 @@ type Packet struct{ data *[]byte }
 
 // Encode returns a packet of a message, which may be nil, and of a batch, unless that is nil.
 // The batch's columns must be of equal length.
-func Encode(message proto.Message, path Path, batch *table.Batch) (Packet, error) {
+func Encode(message proto.Message, path Path, batch *table.Batch) (_ Packet, err error) {
 	const spare = 256 // for the fields that lead to the batch, and those added later
+	var columns [16]columnLayout
 	var layout batchLayout
 	if batch != nil {
-		layout = layOut(batch)
+		layout = layOut(batch, columns[:0])
 	}
 	p := Packet{pool.Get(proto.Size(message) + layout.size + spare)}
 	*p.data = (*p.data)[:0]
 	if batch != nil {
 		*p.data = layout.appendTo(appendPath(*p.data, path, layout.size), batch)
 	}
-	return p, p.Add(message)
+	if message != nil {
+		*p.data, err = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(*p.data, message)
+	}
+	return p, err
 }
 
 // Add merges a message into the packet.
 func (p Packet) Add(message proto.Message) (err error) {
-	if message != nil {
-		*p.data, err = proto.MarshalOptions{}.MarshalAppend(*p.data, message)
-	}
+	*p.data, err = proto.MarshalOptions{}.MarshalAppend(*p.data, message)
 	return err
+}
+
+// EndCall merges in an api.Reply that says only that it is the last.
+func (p Packet) EndCall() {
+	const replyLast = 3
+	*p.data = appendNumber(*p.data, replyLast, 1)
 }
 
 // Len returns the packet's size.

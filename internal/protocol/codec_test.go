@@ -27,6 +27,9 @@ func FuzzBatchesAgreeWithTheGeneratedCode(f *testing.F) {
 			return
 		}
 		columns := want.GetWrite().Batch.Columns
+		if rest.Request == nil {
+			rest.Request = &api.Call_Write{Write: &api.WriteRequest{}}
+		}
 		if want.GetWrite().Batch = nil; !in.Found || len(in.Batch.Columns) != len(columns) || !proto.Equal(&want, &rest) {
 			t.Fatalf("got %v with %d columns, want %v with %d", &rest, len(in.Batch.Columns), &want, len(columns))
 		}
