@@ -7,7 +7,6 @@ require (
 	github.com/cockroachdb/pebble/v2 v2.1.7
 	github.com/dustin/go-humanize v1.1.0
 	github.com/golang/geo v0.0.0-20261029132150-f51d36688936
-	github.com/google/btree v1.1.3
 	github.com/klauspost/compress v1.21.0
 	github.com/mattn/go-runewidth v0.0.34
 	github.com/prometheus/client_golang v1.25.0
