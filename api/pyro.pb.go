@@ -772,7 +772,11 @@ type RetryKey struct {
 	// Rising, from 1.
 	Seq uint64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	// Remember the writer as long as the table, and not only for an idle hour.
-	Lasting       bool `protobuf:"varint,3,opt,name=lasting,proto3" json:"lasting,omitempty"`
+	Lasting bool `protobuf:"varint,3,opt,name=lasting,proto3" json:"lasting,omitempty"`
+	// For programs that might share a writer. With an owner, a write is skipped only as a repeat of
+	// that owner's last, and made only if the writer's number is still after. Otherwise it is ABORTED.
+	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	After         uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -828,10 +832,24 @@ func (x *RetryKey) GetLasting() bool {
 	return false
 }
 
+func (x *RetryKey) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *RetryKey) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
 type WriteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
-	// Give rows or a batch.
+	// Give rows, at most 100,000 and 16 MiB of them, or a batch.
 	Rows  []*Row `protobuf:"bytes,2,rep,name=rows,proto3" json:"rows,omitempty"`
 	Batch *Batch `protobuf:"bytes,3,opt,name=batch,proto3" json:"batch,omitempty"`
 	// Replace stored rows that have the same position, time and id. Otherwise every row is kept.
@@ -1453,7 +1471,7 @@ func (x *Stats) GetRowsReturned() int64 {
 	return 0
 }
 
-// Call is one call of a session. Send a write of more than 256 KiB through Write.
+// Call is one call of a session. A write of more than 1 MiB must go through Write.
 type Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Request:
@@ -2630,11 +2648,13 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x06Circle\x12\x10\n" +
 	"\x03lon\x18\x01 \x01(\x01R\x03lon\x12\x10\n" +
 	"\x03lat\x18\x02 \x01(\x01R\x03lat\x12\x16\n" +
-	"\x06meters\x18\x03 \x01(\x01R\x06meters\"N\n" +
+	"\x06meters\x18\x03 \x01(\x01R\x06meters\"z\n" +
 	"\bRetryKey\x12\x16\n" +
 	"\x06writer\x18\x01 \x01(\tR\x06writer\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x18\n" +
-	"\alasting\x18\x03 \x01(\bR\alasting\"\xab\x01\n" +
+	"\alasting\x18\x03 \x01(\bR\alasting\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\"\xab\x01\n" +
 	"\fWriteRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12 \n" +
 	"\x04rows\x18\x02 \x03(\v2\f.pyro.v1.RowR\x04rows\x12$\n" +

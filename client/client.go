@@ -15,6 +15,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,7 @@ type Config struct {
 	// TLS, if set, is used as it is, in place of CAFile.
 	TLS *tls.Config
 	// Patience is how long a call is retried while the server is unreachable. The default is 30 seconds.
+	// A server that has frozen is found unreachable after about half a minute.
 	Patience time.Duration
 }
 
@@ -54,6 +56,8 @@ type Client struct {
 	sessions stack[*session]
 	writers  stack[query.RetryKey]
 	gatherer gatherer
+	// draining is held shared by each Writer that has rows to send.
+	draining sync.RWMutex
 }
 
 var _ query.Store = (*Client)(nil)
@@ -132,6 +136,8 @@ func greet(conn *grpc.ClientConn, addresses []string, secure bool) error {
 	cause, hint := status.Convert(err).Message(), ""
 	if strings.Contains(cause, "unknown authority") || !secure && !strings.Contains(cause, "dial") {
 		hint = "; if the server uses TLS with its own certificate, set PYRO_TLS_CA to a copy of tls/ca.pem from its directory"
+	} else if strings.Contains(cause, "does not look like a TLS handshake") {
+		hint = "; that server does not use TLS, so give no CA file"
 	}
 	return fault.Unavailable.Errorf("cannot reach a Pyro server at %s: %s%s", strings.Join(addresses, ", "), cause, hint)
 }
@@ -191,8 +197,10 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 
 func (bearer) RequireTransportSecurity() bool { return false }
 
-// Close closes the connection. Calls in progress fail.
+// Close waits for the rows that Writers have queued; other calls in progress fail.
 func (c *Client) Close() error {
+	c.draining.Lock()
+	defer c.draining.Unlock()
 	if c.closed.Swap(true) {
 		return nil
 	}

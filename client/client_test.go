@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -122,7 +123,8 @@ func TestDialAndClose(t *testing.T) {
 }
 
 func TestWriterBatchesRowsAndIsolatesBadOnes(t *testing.T) {
-	store, ctx := dial(t, serve(t)), t.Context()
+	address := serve(t)
+	store, ctx := dial(t, address), t.Context()
 	w := client.NewWriter(store, "t")
 	var m Model
 	for i := range 20_000 {
@@ -137,8 +139,23 @@ func TestWriterBatchesRowsAndIsolatesBadOnes(t *testing.T) {
 		}
 		Must(t, w.Add(ctx, row))
 	}
-	Refused(t, w.Flush(ctx), fault.Invalid, "2 of the rows", `"700"`, "91")
-	Must(t, w.Flush(ctx))
+	for range 2 {
+		Refused(t, w.Flush(ctx), fault.Invalid, "2 of the rows", `"700"`, "91")
+	}
+	var failed []string
+	w = client.NewWriter(store, "t")
+	w.OnError = func(row table.Row, _ error) { failed = append(failed, row.ID) }
+	if err := errors.Join(w.Add(ctx, table.Row{ID: "off", Lat: 99}), w.Flush(ctx)); err != nil || len(failed) != 1 {
+		t.Errorf("OnError heard of %q (%v)", failed, err)
+	}
+
+	closing := dial(t, address)
+	unflushed := client.NewWriter(closing, "t")
+	for range 1000 {
+		m = append(m, table.Row{ID: "late"})
+		Must(t, unflushed.Add(ctx, m[len(m)-1]))
+	}
+	Must(t, closing.Close())
 
 	var all sync.WaitGroup
 	for i := range 50 {

@@ -32,24 +32,27 @@ type gatherer struct {
 
 type writeQueue struct {
 	inFlight int
-	waiting  []*gathering
+	waiting  []*waiter
 }
 
-// gathering is the rows of several callers that have the same columns.
+// waiter is a caller whose rows have not gone out, or have gone out with others'.
+type waiter struct {
+	rows   *table.Batch
+	size   int
+	result chan error
+	sent   *gathering
+}
+
+// gathering is one write of several callers' rows. It is cancelled if they all leave.
 type gathering struct {
-	rows table.Batch
-	size int
-	done chan struct{}
-	err  error
+	callers int
+	cancel  context.CancelFunc
 }
 
-func (g *gathering) takes(rows *table.Batch, size int) bool {
-	return g.size+size <= protocol.SmallWriteBytes &&
-		slices.EqualFunc(g.rows.Columns, rows.Columns, func(a, b table.Column) bool { return a.Name == b.Name && a.Type == b.Type })
-}
+type sender func(context.Context, *table.Batch) error
 
-// write sends rows through send, alone or with others.
-func (g *gatherer) write(ctx context.Context, to destination, rows *table.Batch, size int, send func(context.Context, *table.Batch) error) error {
+// write sends rows, alone or with others.
+func (g *gatherer) write(ctx context.Context, to destination, rows *table.Batch, size int, send sender) (err error) {
 	g.mu.Lock()
 	q := g.queues[to]
 	if q == nil {
@@ -59,47 +62,76 @@ func (g *gatherer) write(ctx context.Context, to destination, rows *table.Batch,
 	if q.inFlight < mostWritesInFlight {
 		q.inFlight++
 		g.mu.Unlock()
-		defer g.passOn(to, q, send)
+		defer func() { g.passOn(to, q, send, err) }()
 		return send(ctx, rows)
 	}
-	i := slices.IndexFunc(q.waiting, func(others *gathering) bool { return others.takes(rows, size) })
-	if i < 0 {
-		i, q.waiting = len(q.waiting), append(q.waiting, &gathering{done: make(chan struct{})})
-	}
-	others := q.waiting[i]
-	others.rows.Append(rows)
-	others.size += size
+	w := &waiter{rows: rows, size: size, result: make(chan error, 1)}
+	q.waiting = append(q.waiting, w)
 	g.mu.Unlock()
 
 	select {
-	case <-others.done:
+	case err = <-w.result:
 	case <-ctx.Done():
+		g.leave(q, w)
 		return ctx.Err()
 	}
-	if refused(others.err) {
+	if refused(err) {
 		// Nothing was stored, and the fault may be another caller's.
 		return send(ctx, rows)
 	}
-	return others.err
+	return err
 }
 
 func refused(err error) bool { return errors.Is(err, fault.Invalid) || errors.Is(err, fault.Limit) }
 
-// passOn gives a finished write's turn to the gathering that has waited longest.
-func (g *gatherer) passOn(to destination, q *writeQueue, send func(context.Context, *table.Batch) error) {
+func (g *gatherer) leave(q *writeQueue, w *waiter) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if w.sent == nil {
+		q.waiting = slices.DeleteFunc(q.waiting, func(other *waiter) bool { return other == w })
+	} else if w.sent.callers--; w.sent.callers == 0 {
+		w.sent.cancel()
+	}
+}
+
+// passOn gives a finished write's turn to the caller who has waited longest, and to those with the same columns.
+func (g *gatherer) passOn(to destination, q *writeQueue, send sender, outcome error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if errors.Is(outcome, fault.Unavailable) && !errors.Is(outcome, context.Canceled) && !errors.Is(outcome, context.DeadlineExceeded) {
+		// Patience has run out, and those in the queue must not each begin theirs anew.
+		for _, w := range q.waiting {
+			w.result <- outcome
+		}
+		q.waiting = nil
+	}
 	if len(q.waiting) == 0 {
 		if q.inFlight--; q.inFlight == 0 {
 			delete(g.queues, to)
 		}
 		return
 	}
-	next := q.waiting[0]
-	q.waiting = slices.Delete(q.waiting, 0, 1)
+	ctx, cancel := context.WithCancel(context.Background())
+	sent, columns, size := &gathering{cancel: cancel}, q.waiting[0].rows.Columns, 0
+	var rows table.Batch
+	var callers []*waiter
+	q.waiting = slices.DeleteFunc(q.waiting, func(w *waiter) bool {
+		if size+w.size > protocol.SmallWriteBytes || !slices.EqualFunc(columns, w.rows.Columns, sameColumn) {
+			return false
+		}
+		rows.Append(w.rows)
+		w.sent, size, callers = sent, size+w.size, append(callers, w)
+		return true
+	})
+	sent.callers = len(callers)
 	go func() {
-		next.err = send(context.Background(), &next.rows)
-		close(next.done)
-		g.passOn(to, q, send)
+		defer cancel()
+		err := send(ctx, &rows)
+		for _, w := range callers {
+			w.result <- err
+		}
+		g.passOn(to, q, send, err)
 	}()
 }
+
+func sameColumn(a, b table.Column) bool { return a.Name == b.Name && a.Type == b.Type }

@@ -29,8 +29,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case c.closed.Load():
 		return errClosed
-	case known.Code() == codes.Canceled: // not by the caller, so by a server that stopped
-		return fault.Unavailable.Errorf("the server ended the call: %s", known.Message())
+	case known.Code() == codes.Canceled || strings.Contains(known.Message(), "graceful_stop"):
+		return fault.Unavailable.Errorf("the server shut down during the call")
 	case known.Code() == codes.Internal && strings.Contains(known.Message(), "invalid UTF-8"):
 		return fault.Invalid.Errorf("a name or id is not UTF-8 text")
 	}

@@ -18,6 +18,10 @@ const mostQueuedRows = 8192
 // A row that the table refuses fails alone. A Writer is safe for concurrent use, and works
 // on an embedded store too.
 type Writer struct {
+	// OnError, if set before the first row, is told of each row from Add that was not stored.
+	// Otherwise such a row makes every later Flush fail, so that no caller can miss it.
+	OnError func(table.Row, error)
+
 	store query.Store
 	table string
 	room  chan struct{} // has an item for each row that is queued
@@ -25,7 +29,7 @@ type Writer struct {
 	mu       sync.Mutex
 	queue    []queuedRow
 	sending  bool
-	failed   int // rows from Add, since the last Flush
+	failed   int // rows from Add
 	firstErr error
 }
 
@@ -36,14 +40,19 @@ type queuedRow struct {
 	isFlush bool
 }
 
-// NewWriter returns a writer to a table. Call Flush before closing the store.
+// NewWriter returns a writer to a table. Call Flush before closing the store: a [Client] waits for
+// queued rows when it is closed, but only Flush says whether they were stored.
 func NewWriter(store query.Store, name string) *Writer {
 	return &Writer{store: store, table: name, room: make(chan struct{}, mostQueuedRows)}
 }
 
 // Add queues a row, and waits only while the queue is full. The row is durable once Flush has
-// returned nil, and its Attrs must not change until then.
+// returned nil, and its Attrs must not change until then. Without OnError, Add fails once rows
+// have been lost for any cause but their own.
 func (w *Writer) Add(ctx context.Context, row table.Row) error {
+	if err := w.failure(); err != nil && !refused(err) {
+		return err
+	}
 	return w.enqueue(ctx, queuedRow{row: row})
 }
 
@@ -52,16 +61,19 @@ func (w *Writer) Write(ctx context.Context, row table.Row) error {
 	return w.await(ctx, queuedRow{row: row})
 }
 
-// Flush waits for the rows added so far. It fails if any since the last Flush was not stored.
+// Flush waits for the rows added so far. See OnError for those that fail.
 func (w *Writer) Flush(ctx context.Context) error {
 	if err := w.await(ctx, queuedRow{isFlush: true}); err != nil {
 		return err
 	}
+	return w.failure()
+}
+
+func (w *Writer) failure() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	failed, err := w.failed, w.firstErr
-	if w.failed, w.firstErr = 0, nil; failed > 0 {
-		return fmt.Errorf("%d of the rows added failed; the first: %w", failed, err)
+	if w.failed > 0 {
+		return fmt.Errorf("%d of the rows added failed, such as %w", w.failed, w.firstErr)
 	}
 	return nil
 }
@@ -86,10 +98,19 @@ func (w *Writer) enqueue(ctx context.Context, item queuedRow) error {
 		return ctx.Err()
 	}
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.queue = append(w.queue, item); !w.sending {
-		w.sending = true
-		go w.drain()
+	idle := !w.sending
+	w.queue, w.sending = append(w.queue, item), true
+	w.mu.Unlock()
+	if idle {
+		if c, ok := w.store.(*Client); ok {
+			c.draining.RLock()
+			go func() {
+				defer c.draining.RUnlock()
+				w.drain()
+			}()
+		} else {
+			go w.drain()
+		}
 	}
 	return nil
 }
@@ -138,15 +159,19 @@ func (w *Writer) send(items []queuedRow) {
 }
 
 func (w *Writer) report(items []queuedRow, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	for _, item := range items {
-		if item.result != nil {
+		switch {
+		case item.result != nil:
 			item.result <- err
-		} else if err != nil {
-			if w.failed++; w.firstErr == nil {
+		case err == nil:
+		case w.OnError != nil:
+			w.OnError(item.row, err)
+		default:
+			w.mu.Lock()
+			if w.failed++; w.firstErr == nil || refused(w.firstErr) && !refused(err) {
 				w.firstErr = fmt.Errorf("id %q at %s: %w", item.row.ID, item.row.Time.Format(time.RFC3339Nano), err)
 			}
+			w.mu.Unlock()
 		}
 	}
 }

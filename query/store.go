@@ -76,6 +76,11 @@ type RetryKey struct {
 	Seq    uint64
 	// Lasting keeps the writer's number as long as the table, not for an idle hour.
 	Lasting bool
+	// Owner, if set, is a name of its own for each program that might use the same Writer at once.
+	// A write is then skipped only as a repeat of that owner's last, and made only if the writer's
+	// number is still After. Otherwise it fails with fault.Aborted.
+	Owner string
+	After uint64
 }
 
 func (k RetryKey) applyTo(options *WriteOptions) { options.Key = k }

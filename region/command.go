@@ -45,6 +45,7 @@ func (c *command) encode() ([]byte, error) {
 	}
 	data := wire.AppendUints(make([]byte, 0, 256), commandVersion, int(c.op), lasting)
 	data = wire.AppendUints(wire.AppendBytes(data, c.key.Writer), c.key.Seq)
+	data = wire.AppendUints(wire.AppendBytes(data, c.key.Owner), c.key.After)
 	data = binary.AppendVarint(data, c.stamp)
 	if c.op != opDelete {
 		data = wire.AppendUints(data, c.rows.Len(), len(c.rows.IDs))
@@ -70,7 +71,7 @@ func decodeCommand(data []byte) (*command, error) {
 		return nil, fmt.Errorf("the command has the unknown version %d", version)
 	}
 	c := &command{op: operation(r.Int(int(opDelete))), size: len(data)}
-	c.key = query.RetryKey{Lasting: r.Int(1) == 1, Writer: string(r.Bytes()), Seq: r.Uvarint()}
+	c.key = query.RetryKey{Lasting: r.Int(1) == 1, Writer: string(r.Bytes()), Seq: r.Uvarint(), Owner: string(r.Bytes()), After: r.Uvarint()}
 	c.stamp = r.Varint()
 	if c.op == opDelete {
 		c.filter = &scan.Filter{From: r.Varint(), To: r.Varint(), ID: string(r.Bytes())}

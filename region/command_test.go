@@ -60,8 +60,8 @@ func TestIdleWritersAreForgotten(t *testing.T) {
 	lasting := write(1000, query.RetryKey{Writer: "import", Seq: 1, Lasting: true})
 	for _, later := range []int64{writerSeconds, 2 * writerSeconds} {
 		write(1000+later, query.RetryKey{})
-		_, knowsIdle := m.repeats(idle)
-		if _, knowsLasting := m.repeats(lasting); !knowsLasting || knowsIdle != (later == writerSeconds) {
+		_, knowsIdle, _ := m.repeats(&idle.key)
+		if _, knowsLasting, _ := m.repeats(&lasting.key); !knowsLasting || knowsIdle != (later == writerSeconds) {
 			t.Errorf("after %d s, the idle writer is known: %v, and the lasting one: %v", later, knowsIdle, knowsLasting)
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/memstore"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/segment"
+	"github.com/pyro/pyro/query"
 )
 
 // machine is a shard's state: what results from applying its commands in order.
@@ -50,8 +52,9 @@ func (p *part) snapshot() exec.Part {
 type writer struct {
 	Seq     uint64
 	Stamp   int64
-	Deleted int64 `json:",omitzero"` // the last write's result
-	Lasting bool  `json:",omitzero"`
+	Deleted int64  `json:",omitzero"` // the last write's result
+	Lasting bool   `json:",omitzero"`
+	Owner   string `json:",omitzero"`
 }
 
 // writerSeconds is how long an idle writer is remembered, at the least.
@@ -63,13 +66,16 @@ func (m *machine) startMemstore() {
 	m.memstores = append(m.memstores, &part{memory: memstore.New(m.layout.Curve), upTo: m.applied})
 }
 
-// repeats reports whether a command has been applied before, and with what result.
-func (m *machine) repeats(c *command) (deleted int64, repeated bool) {
-	w, known := m.writers[c.key.Writer]
-	if w.Seq == c.key.Seq {
-		deleted = w.Deleted
+// repeats reports whether a write has been made before, and with what result, or why it must not be made.
+func (m *machine) repeats(key *query.RetryKey) (deleted int64, repeated bool, err error) {
+	w, known := m.writers[key.Writer]
+	switch {
+	case known && w.Seq == key.Seq && (key.Owner == "" || key.Owner == w.Owner):
+		return w.Deleted, true, nil
+	case key.Owner != "" && w.Seq != key.After:
+		return 0, false, fault.Aborted.Errorf("another program has written under the retry key %q meanwhile", key.Writer)
 	}
-	return deleted, known && c.key.Seq <= w.Seq
+	return 0, known && key.Seq < w.Seq, nil
 }
 
 // apply applies the next command, which is no repeat, and returns how many rows it removed.
@@ -140,7 +146,7 @@ func (p *part) search(c *command) (_ *scan.Marks, err error) {
 
 func (m *machine) remember(c *command, deleted int64) {
 	if c.key.Writer != "" {
-		m.writers[c.key.Writer] = writer{Seq: c.key.Seq, Stamp: c.stamp, Deleted: deleted, Lasting: c.key.Lasting}
+		m.writers[c.key.Writer] = writer{Seq: c.key.Seq, Stamp: c.stamp, Deleted: deleted, Lasting: c.key.Lasting, Owner: c.key.Owner}
 	}
 	if c.stamp-m.sweptAt > writerSeconds/4 || c.stamp < m.sweptAt-writerSeconds {
 		m.sweptAt = c.stamp

@@ -9,6 +9,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/segment"
+	"github.com/pyro/pyro/query"
 )
 
 // Shard holds the rows of one table. It is safe for concurrent use, and readers take no lock.
@@ -55,6 +56,15 @@ func (s *Shard) LastSeq(writer string) (seq uint64, err error) {
 		return nil
 	})
 	return seq, err
+}
+
+// Repeats reports whether a write with this key would be skipped, or why it would fail.
+func (s *Shard) Repeats(key query.RetryKey) (repeated bool, err error) {
+	err = s.whileOpen(func() error {
+		_, repeated, err = s.repeats(&key)
+		return err
+	})
+	return repeated, err
 }
 
 func (s *Shard) whileOpen(do func() error) error {

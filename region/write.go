@@ -39,7 +39,7 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 	direct := c.rows.Len() >= s.node.options.DirectRows || size >= s.node.options.memstoreLimit()/4
 	noSpace := s.node.checkSpace(size)
 	if (direct || noSpace != nil) && c.key.Writer != "" {
-		if last, err := s.LastSeq(c.key.Writer); err != nil || c.key.Seq <= last {
+		if repeated, err := s.Repeats(c.key); repeated || err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (s *Shard) commit(group []*request) {
 		var changed, filesChanged, checkpoint bool
 		for _, r := range group {
 			var repeated bool
-			if r.deleted, repeated = s.repeats(r.command); repeated {
+			if r.deleted, repeated, r.err = s.repeats(&r.key); repeated || r.err != nil {
 				continue
 			}
 			if r.deleted, r.err = s.apply(r.command); r.err != nil {

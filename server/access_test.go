@@ -74,13 +74,13 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 		"CreateTable": {{named, write}}, "AlterTable": {{named, admin}}, "DropTable": {{named, admin}}, "GetTable": {{named, read}},
 		"ListTables": {{named, other}}, "Compact": {{named, write}}, "Check": {{named, admin}},
 		"CreateToken": {{named, root}}, "ListTokens": {{named, root}}, "RevokeToken": {{named, root}},
-		"ListQueries": {{named, root}}, "KillQuery": {{named, root}}, "ServerReflectionInfo": {{named, other}},
+		"ListQueries": {{named, root}}, "KillQuery": {{named, root}}, "Watch": {{named, other}}, "ServerReflectionInfo": {{named, other}},
 	}
 	conn := plain(t, s)
 	for service, info := range s.grpcServers[0].GetServiceInfo() {
 		for _, method := range info.Methods {
 			path := "/" + service + "/" + method.Name
-			if strings.HasPrefix(service, "grpc.health") {
+			if path == "/grpc.health.v1.Health/Check" {
 				continue
 			} else if calls[method.Name] == nil {
 				t.Errorf("%s has no case", path)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/pyro/pyro/internal/protocol"
 )
 
 // admission keeps large requests from taking the memory and the cores that small ones need.
@@ -27,7 +29,9 @@ type admission struct {
 }
 
 const (
-	smallBytes, mediumBytes = 256 << 10, 2 << 20
+	// messageBytes bounds a message of several rows. gRPC keeps one that a client leaves unread, outside any lane.
+	messageBytes = 256 << 10
+	mediumBytes  = 2 << 20
 	// placeBytes is about what a query in a lane holds: its batches, pages in hand and unsent messages.
 	placeBytes = 4 << 20
 	// crowdedStall is how long a client may leave a result unread while others wait for its place.
@@ -50,6 +54,9 @@ func newAdmission(memory int64) *admission {
 
 // roomForWrite waits for room. A write that is larger than all the room runs alone.
 func (a *admission) roomForWrite(ctx context.Context, size int64) (release func(), err error) {
+	if size <= protocol.SmallWriteBytes {
+		return func() {}, nil
+	}
 	size = min(size, a.writeBytes)
 	if err := a.writes.Acquire(ctx, size); err != nil {
 		return func() {}, err

@@ -83,10 +83,22 @@ func (s *Server) serveGRPC(listener net.Listener, certificate *tls.Config, ident
 	server := grpc.NewServer(options...)
 	server.RegisterService(d.guard(api.Store_ServiceDesc), &storeService{Server: s})
 	server.RegisterService(d.guard(api.Admin_ServiceDesc), &adminService{Server: s})
-	grpc_health_v1.RegisterHealthServer(server, s.health)
+	server.RegisterService(s.healthService(), s.health)
 	reflection.Register(server)
 	s.grpcServers = append(s.grpcServers, server)
 	s.serve(func() error { return server.Serve(listener) })
+}
+
+// healthService opens Check to all. It answers without reading the request, which could be large.
+func (s *Server) healthService() *grpc.ServiceDesc {
+	service := grpc_health_v1.Health_ServiceDesc
+	service.Methods = []grpc.MethodDesc{{
+		MethodName: "Check",
+		Handler: func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			return s.health.Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+		},
+	}}
+	return &service
 }
 
 func (d door) enter(ctx context.Context) (context.Context, error) {
@@ -107,7 +119,7 @@ func (d door) guard(service grpc.ServiceDesc) *grpc.ServiceDesc {
 		if method.MethodName == "Write" {
 			handler = d.admitWrite
 		}
-		service.Methods[i].Handler = func(impl any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) { //nolint:revive // gRPC's order
+		service.Methods[i].Handler = func(impl any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 			defer meter.since(time.Now(), &err)
 			defer d.settle(&err)
 			if ctx, err = d.enter(ctx); err == nil && service.ServiceName == api.Admin_ServiceDesc.ServiceName {
@@ -159,13 +171,11 @@ func streamOf(ctx context.Context) *stream { return ctx.Value(streamKey{}).(*str
 
 func (d door) stream(impl any, raw grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
 	defer d.settle(&err)
-	ctx := raw.Context()
-	if path.Dir(info.FullMethod) != "/"+grpc_health_v1.Health_ServiceDesc.ServiceName {
-		start := time.Now()
-		if ctx, err = d.enter(ctx); err != nil {
-			d.metrics.meter(path.Base(info.FullMethod)).since(start, &err)
-			return err
-		}
+	start := time.Now()
+	ctx, err := d.enter(raw.Context())
+	if err != nil {
+		d.metrics.meter(path.Base(info.FullMethod)).since(start, &err)
+		return err
 	}
 	s := &stream{ServerStream: raw, ended: make(chan error, 1), busy: make(chan struct{}, 1)}
 	s.ctx = context.WithValue(ctx, streamKey{}, s)

@@ -39,7 +39,7 @@ func newMetrics(s *Server) *metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return add.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	m.rowsRead = counter("pyro_rows_read_total", "Rows that queries returned.")
+	m.rowsRead = counter("pyro_rows_read_total", "Rows that queries produced.")
 	m.rowsWritten = counter("pyro_rows_written_total", "Rows in writes that succeeded.")
 	m.stalls = counter("pyro_stalled_streams_total", "Queries ended because their client did not read.")
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pyro/pyro/api"
 	. "github.com/pyro/pyro/internal/storetest"
+	"github.com/pyro/pyro/table"
 )
 
 func parse[M any, P interface {
@@ -72,5 +73,34 @@ func TestBadMessagesAreRefusedByCause(t *testing.T) {
 	_, err := store.Count(t.Context(), &api.QueryRequest{Table: "t", Selection: &api.Selection{Shape: &api.Selection_Polygon{Polygon: "POLYGON((" + ring.String() + "0 0))"}}})
 	if status.Code(err) != codes.ResourceExhausted || !strings.Contains(err.Error(), "vertices") {
 		t.Errorf("too many vertices give %v", err)
+	}
+}
+
+func TestMessagesStaySmallBothWays(t *testing.T) {
+	s := start(t, Config{})
+	store, ctx := api.NewStoreClient(plain(t, s)), t.Context()
+	_, err := store.Write(ctx, &api.WriteRequest{Table: "t", Rows: make([]*api.Row, 100_001)})
+	if status.Code(err) != codes.ResourceExhausted || !strings.Contains(err.Error(), "100,000 rows") {
+		t.Errorf("too many rows give %v", err)
+	}
+	session, err := store.Session(ctx)
+	Must(t, err)
+	Must(t, session.Send(&api.Call{Request: &api.Call_Write{Write: &api.WriteRequest{Table: strings.Repeat("t", 2<<20)}}}))
+	if reply, err := session.Recv(); err != nil || !strings.Contains(reply.GetError().GetMessage(), "1 MiB") {
+		t.Errorf("a large write in a session gives %v, %v", reply, err)
+	}
+
+	// A few long texts among many short ones must not add up to more than a stock client takes.
+	rows := make([]table.Row, 20_000)
+	for i := range rows[:60] {
+		rows[i].Attrs = map[string]any{"text": strings.Repeat("x", 100_000)}
+	}
+	Must(t, s.store.Append(ctx, "t", Batch(t, rows...)))
+	stream, err := store.Query(ctx, &api.QueryRequest{Table: "t", Batches: true})
+	Must(t, err)
+	for seen := 0; seen < len(rows); {
+		response, err := stream.Recv()
+		Must(t, err)
+		seen += int(response.Batch.Rows)
 	}
 }

@@ -30,7 +30,7 @@ func (s *Server) count(ctx context.Context, request *api.QueryRequest) (_ *api.C
 // How large a result is shows only as it is made. So a query starts at once, and holds its
 // messages back until it either ends or has a place in the large lane. One that outgrows its
 // place and finds no other free has sent nothing; it drops its work, and starts again when
-// its turn comes. Waiting queries therefore hold no memory, however many there are.
+// its turn comes. Waiting queries therefore hold no rows, however many there are.
 type result struct {
 	*running
 	request   *api.QueryRequest
@@ -93,6 +93,12 @@ func (r *result) attempt() error {
 }
 
 func (r *result) add(batch *table.Batch) error {
+	if n := batch.Len(); n > 1 && batch.Size() > messageBytes {
+		if err := r.add(batch.Slice(0, n/2)); err != nil {
+			return err
+		}
+		return r.add(batch.Slice(n/2, n))
+	}
 	// Sending a message costs about this many times what encoding it does.
 	const sendingFactor = 5
 	start := time.Now()
@@ -101,7 +107,7 @@ func (r *result) add(batch *table.Batch) error {
 		return err
 	}
 	limits := r.server.limits
-	if r.lane.Load() == nil && len(r.held) == 1 && r.heldBytes <= smallBytes {
+	if r.lane.Load() == nil && len(r.held) == 1 && r.heldBytes <= 2*messageBytes {
 		return nil
 	}
 	if err := r.Pace(sendingFactor * time.Since(start)); err != nil {

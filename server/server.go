@@ -23,10 +23,14 @@ import (
 	"github.com/pyro/pyro/region"
 )
 
-// DefaultListen is where a server listens unless told otherwise.
-const DefaultListen = "127.0.0.1:" + protocol.DefaultPort
+// The defaults of Config.
+const (
+	DefaultListen    = "127.0.0.1:" + protocol.DefaultPort
+	DefaultSlowQuery = time.Second
+	DefaultStall     = 10 * time.Minute
+)
 
-// Off, as Config.HTTP, turns the HTTP port off.
+// Off is the Config.HTTP that turns the HTTP port off.
 const Off = "off"
 
 // Config configures a server. The zero value of each field but Dir means its default.
@@ -46,9 +50,9 @@ type Config struct {
 	CertFile, KeyFile string
 	TLSNames          []string
 
-	// SlowQuery is the time from which a query is logged. The default is a second.
+	// SlowQuery is the time from which a query is logged.
 	SlowQuery time.Duration
-	// Stall is how long a client may leave a result unread. The default is ten minutes.
+	// Stall is how long a client may leave a result unread.
 	Stall  time.Duration
 	Logger *slog.Logger
 }
@@ -79,8 +83,8 @@ type Server struct {
 func Start(config Config) (*Server, error) {
 	config.Listen = cmp.Or(config.Listen, DefaultListen)
 	config.Memory = cmp.Or(config.Memory, region.DefaultMemory)
-	config.SlowQuery = cmp.Or(config.SlowQuery, time.Second)
-	config.Stall = cmp.Or(config.Stall, 10*time.Minute)
+	config.SlowQuery = cmp.Or(config.SlowQuery, DefaultSlowQuery)
+	config.Stall = cmp.Or(config.Stall, DefaultStall)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	if (config.CertFile == "") != (config.KeyFile == "") {
 		return nil, fault.Invalid.Errorf("a TLS certificate needs its key, and a key its certificate")
@@ -200,6 +204,11 @@ func (s *Server) serve(loop func() error) {
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.health.Shutdown()
 	close(s.draining)
+	defer context.AfterFunc(ctx, func() {
+		if n := len(s.running.list()); n > 0 {
+			s.config.Logger.Warn("the time to drain is over; ending queries", "queries", n)
+		}
+	})()
 	var all sync.WaitGroup
 	for _, server := range s.grpcServers {
 		all.Go(func() {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/protocol"
 )
 
@@ -39,7 +41,7 @@ func (s *storeService) Count(ctx context.Context, request *api.QueryRequest) (*a
 
 func (s *storeService) Session(calls grpc.BidiStreamingServer[api.Call, api.Reply]) error {
 	stream, call := streamOf(calls.Context()), &api.Call{}
-	in := &protocol.WithBatch{Message: call, Path: protocol.InCall}
+	in := &protocol.WithBatch{Message: call, Path: protocol.InCall, Vet: protocol.VetSessionWrite}
 	for {
 		if err := stream.RecvMsg(in); errors.Is(err, io.EOF) {
 			return nil
@@ -77,7 +79,7 @@ func (s *storeService) answer(stream *stream, call *api.Call, in *protocol.WithB
 		err = s.write(stream.ctx, request.Write, in)
 		s.metrics.write.since(start, &err)
 	default:
-		err = errUnknownCall
+		err = cmp.Or(in.Refused, errUnknownCall)
 	}
 	if err != nil {
 		status := protocol.Status(err)
@@ -87,6 +89,9 @@ func (s *storeService) answer(stream *stream, call *api.Call, in *protocol.WithB
 }
 
 func (s *storeService) Delete(ctx context.Context, request *api.DeleteRequest) (*api.DeleteResponse, error) {
+	if err := clientOf(ctx).Check(access.Write, request.Table); err != nil {
+		return nil, err
+	}
 	selection, err := protocol.ToSelection(request.Selection, &s.shapes)
 	if err != nil {
 		return nil, err

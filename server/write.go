@@ -9,32 +9,43 @@ import (
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/protocol"
 )
 
 // admitWrite handles api.Store.Write. It makes room for the request before reading it.
 func (s *Server) admitWrite(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order
-	const unannounced, slowestSender = 1 << 20, 256 << 10 // bytes, and bytes a second
-	size, err := strconv.ParseInt(header(ctx, protocol.SizeHeader), 10, 64)
-	patience := 10*time.Second + time.Duration(min(size, protocol.MaxMessageBytes)/slowestSender)*time.Second
-	if err != nil || size < 0 {
-		size, patience = unannounced, time.Minute
+	const slowestSender = 1 << 20 // bytes a second
+	if err := clientOf(ctx).CheckAny(access.Write); err != nil {
+		return nil, err
 	}
-	release, err := s.limits.roomForWrite(ctx, size)
+	announced, _ := strconv.ParseInt(header(ctx, protocol.SizeHeader), 10, 64)
+	release, err := s.limits.roomForWrite(ctx, announced)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { release() }()
+	patience := s.config.Stall
+	if announced > protocol.SmallWriteBytes {
+		patience = min(patience, 10*time.Second+time.Duration(min(announced, protocol.MaxMessageBytes)/slowestSender)*time.Second)
+	}
 
 	request := &api.WriteRequest{}
-	in, received := &protocol.WithBatch{Message: request, Path: protocol.InWrite}, make(chan error, 1)
-	go func() { received <- receive(in) }()
+	in, received := &protocol.WithBatch{Message: request, Path: protocol.InWrite, Vet: protocol.VetWrite}, make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { received <- err }()
+		defer s.settle(&err)
+		if err = receive(in); err == nil {
+			err = in.Refused
+		}
+	}()
 	select {
 	case err = <-received:
-	case <-time.After(min(patience, s.config.Stall)):
-		err = fault.Aborted.Errorf("the rows arrived too slowly, and other writes need the room")
+	case <-time.After(patience):
+		err = fault.Aborted.Errorf("the rows did not arrive within %v", patience)
 	}
-	if err == nil && int64(in.Size) > 2*size {
+	if err == nil && int64(in.Size) > 2*announced {
 		release()
 		release, err = s.limits.roomForWrite(ctx, int64(in.Size))
 	}
@@ -45,6 +56,9 @@ func (s *Server) admitWrite(_ any, ctx context.Context, receive func(any) error,
 }
 
 func (s *Server) write(ctx context.Context, request *api.WriteRequest, in *protocol.WithBatch) error {
+	if err := clientOf(ctx).Check(access.Write, request.GetTable()); err != nil {
+		return err
+	}
 	batch, err := &in.Batch, in.Err
 	if !in.Found {
 		batch, err = protocol.BatchOfRows(request.GetRows())

@@ -66,8 +66,8 @@ func CheckPosition(lon, lat float64) error {
 
 // CheckShape is the part of Normalize's checks that looks at no value: names, lengths and size.
 func (b *Batch) CheckShape() error {
-	if len(b.Columns) > MaxColumns {
-		return fault.Limit.Errorf("the batch has %d columns; the limit is %d", len(b.Columns), MaxColumns)
+	if err := checkSize(len(b.Columns), b.Size()); err != nil {
+		return err
 	}
 	seen := make(map[string]bool, len(b.Columns))
 	for i := range b.Columns {
@@ -92,8 +92,14 @@ func (b *Batch) CheckShape() error {
 		}
 		seen[Fold(c.Name)] = true
 	}
-	if size := b.Size(); size > MaxBatchBytes {
-		return fault.Limit.Errorf("the batch has %d bytes; the limit for one batch is 64 MiB", size)
+	return nil
+}
+
+func checkSize(columns, bytes int) error {
+	if columns > MaxColumns {
+		return fault.Limit.Errorf("the batch has %d columns; the limit is %d", columns, MaxColumns)
+	} else if bytes > MaxBatchBytes {
+		return fault.Limit.Errorf("the batch has %d bytes; the limit for one batch is 64 MiB", bytes)
 	}
 	return nil
 }

@@ -39,6 +39,10 @@ func NewBatch(rows ...Row) (*Batch, error) {
 		for name, value := range row.Attrs {
 			column := attrs[Fold(name)]
 			if column == nil {
+				// Every row gets every column, so the limits are checked before a column is padded.
+				if err := checkSize(len(batch.Columns)+len(attrs)+1, 8*n*(len(batch.Columns)+len(attrs)+1)); err != nil {
+					return nil, RowError(i, name, err)
+				}
 				column = &Column{Name: name}
 				attrs[Fold(name)] = column
 			}

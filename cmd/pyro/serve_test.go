@@ -156,3 +156,28 @@ func TestFiftyKillsLoseAndDoubleNothing(t *testing.T) {
 	_, err = pyro.Open(dir)
 	Refused(t, err, fault.Locked)
 }
+
+func TestImportsOfOneFileAtOnceDoubleNothing(t *testing.T) {
+	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "in.csv")
+	var text strings.Builder
+	text.WriteString("time,lon,lat\n")
+	for i := range 400_000 {
+		fmt.Fprintf(&text, "%d,1,2\n", 1_700_000_000+i)
+	}
+	Must(t, os.WriteFile(file, []byte(text.String()), 0o600))
+	servertest.Start(t, "pyro", "--dir", dir, "--listen", "127.0.0.1:0")
+	var all sync.WaitGroup
+	// Their budgets make them cut the file at different rows.
+	for _, memory := range []string{"32MiB", "50MiB", "1GiB"} {
+		all.Go(func() {
+			output, err := exec.Command("pyro", "import", "t", file, "--dir", dir, "--memory", memory).CombinedOutput()
+			if err != nil && !strings.Contains(string(output), "another import") && !strings.Contains(string(output), "already holds") {
+				t.Errorf("%v: %s", err, output)
+			}
+		})
+	}
+	all.Wait()
+	if count := runs(t, 0, nil, []string{"query", "t", "--count", "--dir", dir}); count != "400000" {
+		t.Errorf("the table has %s rows", count)
+	}
+}

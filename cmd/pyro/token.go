@@ -96,7 +96,7 @@ Once a token exists, the server asks every client for one. Admin includes write,
 				} else if err != nil {
 					return err
 				}
-				a.say("Created token %q. Give it to clients as PYRO_TOKEN; it is shown only now.", token.Name)
+				a.say("Created token %q %s. Give it to clients as PYRO_TOKEN; it is shown only now.", token.Name, a.place())
 				_, err = fmt.Fprintln(a.out, secret)
 				return err
 			})

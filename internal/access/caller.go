@@ -76,3 +76,12 @@ func (c Caller) Check(right Right, name string) error {
 	}
 	return fault.Denied.Errorf("token %q lacks the %s right on %.80q", token.Name, right, name)
 }
+
+// CheckAny says why the caller has a right on no table at all.
+func (c Caller) CheckAny(right Right) error {
+	token, err := c.Token()
+	if err == nil && len(slices.Concat([][]string{token.Read, token.Write, token.Admin}[right:]...)) == 0 {
+		err = fault.Denied.Errorf("token %q lacks the %s right on every table", token.Name, right)
+	}
+	return err
+}

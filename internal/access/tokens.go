@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,7 +28,7 @@ import (
 // AllTables stands for every table in a token's rights.
 const AllTables = "*"
 
-const fileVersion = 1
+const fileVersion, secretPrefix = 1, "pyro_"
 
 // Token is a stored token: a name and its rights, by table. Admin includes write, and write includes read.
 type Token struct {
@@ -125,6 +126,12 @@ func (t *Tokens) Create(wanted *api.Token) (secret string, err error) {
 	if len(tables) == 0 {
 		return "", fault.Invalid.Errorf("a token needs a right to read, write or administer some table")
 	}
+	if strings.HasPrefix(token.Name, secretPrefix) && len(token.Name) > 24 {
+		return "", fault.Invalid.Errorf("that name looks like a secret, and names are logged and listed")
+	}
+	if i := slices.IndexFunc(tables, func(name string) bool { return name != AllTables && strings.Contains(name, AllTables) }); i >= 0 {
+		return "", fault.Invalid.Errorf("%q is no pattern: name each table, or give '*' for all", tables[i])
+	}
 	err = table.CheckName("token", token.Name)
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = table.CheckName("table", tables[i])
@@ -137,7 +144,7 @@ func (t *Tokens) Create(wanted *api.Token) (secret string, err error) {
 	if indexOfLive(t.stored(), token.Name) >= 0 {
 		return "", fault.Exists.Errorf("there is already a token named %q", token.Name)
 	}
-	secret = "pyro_" + rand.Text()
+	secret = secretPrefix + rand.Text()
 	token.Hash, token.Created = hashOf(secret), time.Now().UTC().Truncate(time.Second)
 	if err := t.save(append(t.stored(), token)); err != nil {
 		return "", err

@@ -35,8 +35,8 @@ func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options
 		return err
 	}
 	return s.writing(ctx, func() error {
-		t, fitted, err := s.fit(name, rows)
-		if err != nil {
+		t, fitted, err := s.fit(name, rows, key)
+		if err != nil || fitted == nil {
 			return err
 		}
 		return write(t.shard, ctx, fitted, key)
@@ -44,11 +44,17 @@ func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options
 }
 
 // fit makes the table ready for the rows. Its schema is durable before any row that needs it.
-func (s *Store) fit(name string, rows *table.Batch) (*entry, *scan.Batch, error) {
+// It returns no batch for a repeated write, which must not be judged by a schema that has changed since.
+func (s *Store) fit(name string, rows *table.Batch, key query.RetryKey) (*entry, *scan.Batch, error) {
 	if t := s.lookUp(name); t != nil {
 		d := t.definition.Load()
-		if next, fitted, err := d.fit(rows); next == d || err != nil {
+		if next, fitted, err := d.fit(rows); next == d {
 			return t, fitted, err
+		}
+		if key.Writer != "" {
+			if repeated, err := t.shard.Repeats(key); repeated || err != nil {
+				return t, nil, err
+			}
 		}
 	}
 	s.catalog.Lock()
@@ -75,7 +81,7 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 		return 0, err
 	}
 	if rows.Shape == nil && rows.ID == "" && rows.During == (query.TimeRange{}) {
-		return 0, fault.Invalid.Errorf("the selection is empty; to delete every row, select geom.World")
+		return 0, fault.Invalid.Errorf("the selection is empty; to delete every row, select a box around the whole world")
 	}
 	filter, err := prepare(&rows)
 	if err != nil {
@@ -103,9 +109,9 @@ func (s *Store) LastSeq(_ context.Context, name, writer string) (uint64, error) 
 func retryKey(options []query.WriteOption) (query.RetryKey, error) {
 	key := query.NewWriteOptions(options).Key
 	switch {
-	case len(key.Writer) > table.MaxNameBytes:
-		return key, fault.Limit.Errorf("the retry key's writer has %d bytes; the limit is %d", len(key.Writer), table.MaxNameBytes)
-	case (key.Writer == "") != (key.Seq == 0) || !utf8.ValidString(key.Writer):
+	case max(len(key.Writer), len(key.Owner)) > table.MaxNameBytes:
+		return key, fault.Limit.Errorf("a name in the retry key has %d bytes; the limit is %d", max(len(key.Writer), len(key.Owner)), table.MaxNameBytes)
+	case (key.Writer == "") != (key.Seq == 0) || !utf8.ValidString(key.Writer) || !utf8.ValidString(key.Owner):
 		return key, fault.Invalid.Errorf("a retry key needs a writer, in UTF-8, and a sequence number from 1")
 	}
 	return key, nil

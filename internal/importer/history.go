@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -34,6 +35,8 @@ type run struct {
 	line   int64 // that earlier attempts reached
 	resume bool
 	skip   bool
+	// progress is the table's number for the file, as this attempt last saw or set it.
+	progress uint64
 }
 
 func (r run) key(writer string, value uint64) query.RetryKey {
@@ -69,8 +72,9 @@ const startOver = "To change how the rows are read, drop the table first, or del
 	"--upsert would not replace them, as their keys differ; --again alone keeps both"
 
 // chooseRun decides, from what an existing table remembers and holds, where to start on a file.
-func (j *Job) chooseRun(ctx context.Context, f *file) (run, error) {
+func (j *Job) chooseRun(ctx context.Context, f *file) (chosen run, _ error) {
 	var progress, settings uint64
+	defer func() { chosen.progress = progress }()
 	if !f.isStream() {
 		var progressErr, settingsErr error
 		progress, progressErr = j.Store.LastSeq(ctx, j.Table, f.progressWriter())
@@ -145,6 +149,7 @@ type writer struct {
 	run         run
 	tableExists bool
 	begun       bool
+	owner       string
 	stored      int64
 	written     keyHashes // of an upsert
 }
@@ -172,16 +177,12 @@ func (w *writer) write(ctx context.Context, b batch) error {
 			return err
 		}
 	}
-	var options []query.WriteOption
-	if !w.file.isStream() {
-		options = append(options, w.run.key(w.file.progressWriter(), uint64(b.line)))
-	}
 	store := w.job.Store.Append
 	if w.run.mode == Upsert {
 		store = w.job.Store.Put
 		w.written.add(b.rows)
 	}
-	if err := store(ctx, w.job.Table, b.rows, options...); err != nil {
+	if err := w.advance(ctx, store, b.rows, uint64(b.line)); err != nil {
 		return err
 	}
 	w.stored += int64(b.rows.Len())
@@ -192,7 +193,25 @@ func (w *writer) finish(ctx context.Context) error {
 	if w.job.DryRun || w.file.isStream() || w.file.loaded.Rows == 0 {
 		return nil
 	}
-	return w.job.Store.Append(ctx, w.job.Table, &table.Batch{}, w.run.key(w.file.progressWriter(), finished))
+	return w.advance(ctx, w.job.Store.Append, &table.Batch{}, finished)
+}
+
+// advance stores rows and the line that they reach, unless another import of the file has moved on meanwhile.
+func (w *writer) advance(ctx context.Context, store func(context.Context, string, *table.Batch, ...query.WriteOption) error, rows *table.Batch, line uint64) error {
+	if w.file.isStream() {
+		return store(ctx, w.job.Table, rows)
+	}
+	if w.owner == "" {
+		w.owner = rand.Text()
+	}
+	key := w.run.key(w.file.progressWriter(), line)
+	key.Owner, key.After = w.owner, w.run.progress
+	err := store(ctx, w.job.Table, rows, key)
+	if errors.Is(err, fault.Aborted) {
+		return fault.Aborted.Errorf("another import of this file into %q is running, so this one stopped", w.job.Table)
+	}
+	w.run.progress = key.Seq
+	return err
 }
 
 // interrupted adds to an error what became of the rows.
@@ -202,7 +221,7 @@ func (w *writer) interrupted(err error) error {
 		return err
 	}
 	switch {
-	case !w.begun:
+	case !w.begun || errors.Is(err, fault.Aborted):
 		return err
 	case w.file.isStream():
 		return fmt.Errorf("%w\n  At least %s had been stored; --upsert loads the input again without doubling them", err, Count(w.stored, "row"))

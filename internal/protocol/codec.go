@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/table"
 )
 
@@ -83,10 +84,14 @@ func (p Packet) Discard() { pool.Put(p.data) }
 type WithBatch struct {
 	Message proto.Message
 	Path    Path
-	Batch   table.Batch
+	// Vet, if set, may refuse the encoded message that holds the batch, before any of it is decoded.
+	Vet   func(holder []byte) error
+	Batch table.Batch
 	// Found says whether the message had a batch, and Err what was wrong with it.
 	Found bool
 	Err   error
+	// Refused is the error of Vet, after which nothing was decoded.
+	Refused error
 	// Size is that of the whole message.
 	Size int
 	rest []byte
@@ -121,17 +126,64 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 func (w *WithBatch) decode(data []byte) error {
 	const keptRest = 4 << 10
 	var batch []byte
+	if w.Size, w.Refused = len(data), w.vet(data, w.Path); w.Refused != nil {
+		return nil
+	}
 	rest, err := peel(w.rest[:0], data, w.Path, &batch)
 	if err != nil {
 		return err
 	}
-	if w.Size, w.Found, w.Err = len(data), batch != nil, nil; w.Found {
+	if w.Found, w.Err = batch != nil, nil; w.Found {
 		w.Err = decodeBatch(batch, &w.Batch)
 	}
 	if cap(rest) <= keptRest {
 		w.rest = rest
 	}
 	return proto.Unmarshal(rest, w.Message)
+}
+
+func (w *WithBatch) vet(message []byte, path Path) (err error) {
+	if w.Vet == nil {
+		return nil
+	} else if len(path) == 1 {
+		return w.Vet(message)
+	}
+	// A field may come in parts, which merge. The SDK sends two: the batch, and the rest.
+	parts := 0
+	for f := range fields(message, &err) {
+		if f.number == path[0] {
+			if parts++; parts > 2 {
+				return fault.Invalid.Errorf("the message has several writes")
+			}
+			if err := w.vet(f.bytes, path[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// VetWrite refuses an api.WriteRequest with too many legible rows, which take far more memory than bytes.
+func VetWrite(request []byte) (err error) {
+	const writeRows, mostRows, mostBytes = 2, 100_000, 16 << 20
+	rows, size := 0, 0
+	for f := range fields(request, &err) {
+		if f.number == writeRows {
+			rows, size = rows+1, size+len(f.whole)
+		}
+	}
+	if rows > mostRows || size > mostBytes {
+		return fault.Limit.Errorf("the write has %d rows in %d bytes; the limit is 100,000 rows and 16 MiB, so send fewer, or a batch", rows, size)
+	}
+	return err
+}
+
+// VetSessionWrite refuses a write that is too large to be taken without first making room.
+func VetSessionWrite(request []byte) error {
+	if len(request) > 4*SmallWriteBytes {
+		return fault.Limit.Errorf("the write has %d bytes; the limit in a session is 1 MiB, so send it through Write", len(request))
+	}
+	return VetWrite(request)
 }
 
 // bufferPool pools buffers by powers of two, without clearing them. Huge ones are left to the collector.

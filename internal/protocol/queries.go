@@ -10,11 +10,11 @@ import (
 func FromSelection(s query.Selection) (*api.Selection, error) {
 	out := &api.Selection{Id: s.ID}
 	from, to := s.During.Micros()
-	if hasFrom, hasTo := s.During.Ends(); hasFrom && hasTo {
-		out.From, out.To = timestamp(from), timestamp(to)
-	} else if hasFrom {
+	hasFrom, hasTo := s.During.Ends()
+	if hasFrom {
 		out.From = timestamp(from)
-	} else if hasTo {
+	}
+	if hasTo {
 		out.To = timestamp(to)
 	}
 	switch shape := s.Shape.(type) {
@@ -95,10 +95,10 @@ func ToStats(s *api.Stats) query.Stats {
 
 // FromKey returns a retry key's message.
 func FromKey(key query.RetryKey) *api.RetryKey {
-	return &api.RetryKey{Writer: key.Writer, Seq: key.Seq, Lasting: key.Lasting}
+	return &api.RetryKey{Writer: key.Writer, Seq: key.Seq, Lasting: key.Lasting, Owner: key.Owner, After: key.After}
 }
 
 // ToKey is the reverse of FromKey.
 func ToKey(key *api.RetryKey) query.RetryKey {
-	return query.RetryKey{Writer: key.GetWriter(), Seq: key.GetSeq(), Lasting: key.GetLasting()}
+	return query.RetryKey{Writer: key.GetWriter(), Seq: key.GetSeq(), Lasting: key.GetLasting(), Owner: key.GetOwner(), After: key.GetAfter()}
 }

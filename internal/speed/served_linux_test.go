@@ -72,26 +72,32 @@ func BenchmarkServed(b *testing.B) {
 		trips.Append(batch)
 	}
 
-	b.Run("tiny-query", func(b *testing.B) {
-		// The two take turns in short runs, so that both meet the same noise.
-		const turn = 50
-		var echoes, queries []time.Duration
-		for b.Loop() {
-			for range turn {
-				echoes = append(echoes, timed(echo))
+	for _, tiny := range []class{
+		{name: "tiny-count", shape: box(100), window: time.Hour, count: true},
+		{name: "tiny-rows-of-a-minute", shape: box(100), window: time.Minute},
+		{name: "tiny-rows-of-an-hour", shape: box(100), window: time.Hour},
+	} {
+		b.Run(tiny.name, func(b *testing.B) {
+			// The two take turns in short runs, so that both meet the same noise.
+			const turn = 50
+			var echoes, queries []time.Duration
+			for b.Loop() {
+				for range turn {
+					echoes = append(echoes, timed(echo))
+				}
+				for range turn {
+					q := s.ask(&tiny)
+					queries = append(queries, timed(func() { ask(s.store, q, tiny.count) }))
+				}
 			}
-			for range turn {
-				q := s.ask(&classes[0])
-				queries = append(queries, timed(func() { ask(s.store, q, false) }))
+			bare, query := quantile(echoes, 0.5), quantile(queries, 0.5)
+			b.ReportMetric(micros(bare), "echo-µs")
+			b.ReportMetric(micros(query), "query-µs")
+			if b.ReportMetric(float64(query)/float64(bare), "echoes"); float64(query) > 1.3*float64(bare) {
+				b.Errorf("a query takes %v and an echo %v; the target is 1.3 echoes", query, bare)
 			}
-		}
-		bare, query := quantile(echoes, 0.5), quantile(queries, 0.5)
-		b.ReportMetric(micros(bare), "echo-µs")
-		b.ReportMetric(micros(query), "query-µs")
-		if b.ReportMetric(float64(query)/float64(bare), "echoes"); float64(query) > 1.3*float64(bare) {
-			b.Errorf("a query takes %v and an echo %v; the target is 1.3 echoes", query, bare)
-		}
-	})
+		})
+	}
 	b.Run("stream-out", func(b *testing.B) {
 		rows := int64(0)
 		for b.Loop() {

@@ -32,7 +32,19 @@ func retriesTakeEffectOnce(t *testing.T, store query.Store) {
 	}
 	Model{row("a"), row("a")}.Agree(t, store, query.Query{Table: "t"})
 
+	Must(t, store.Append(ctx, "t", Batch(t, row("b", "n", 1)), key(7)))
+	Must(t, store.AlterTable(ctx, "t", query.Alteration{Rename: map[string]string{"n": "m"}, Strict: new(true)}))
+	Must(t, store.Append(ctx, "t", Batch(t, row("b", "n", 1)), key(7)))
+
 	Must(t, store.Append(ctx, "t", &table.Batch{}, key(9)))
+	mine := query.RetryKey{Writer: "shared", Seq: 5, Owner: "me"}
+	for range 2 {
+		Must(t, store.Append(ctx, "t", &table.Batch{}, mine))
+	}
+	for _, seq := range []uint64{3, 5, 8} {
+		Refused(t, store.Append(ctx, "t", &table.Batch{}, query.RetryKey{Writer: "shared", Seq: seq, Owner: "you"}), fault.Aborted, "shared")
+	}
+	Must(t, store.Append(ctx, "t", &table.Batch{}, query.RetryKey{Writer: "shared", Seq: 8, Owner: "you", After: 5}))
 	for writer, want := range map[string]uint64{"w": 9, "other": 0} {
 		if seq, err := store.LastSeq(ctx, "t", writer); seq != want || err != nil {
 			t.Errorf("%s is at %d (%v), want %d", writer, seq, err, want)
@@ -173,7 +185,8 @@ func refusesPastLimits(t *testing.T, store query.Store) {
 	Refused(t, write("t", row("a", "text", longest+"x")), fault.Limit, "4 MiB")
 	Refused(t, write("t", slices.Repeat([]table.Row{row("a", "text", longest)}, 16)...), fault.Limit, "64 MiB")
 	Refused(t, write("t", wide(0, 1)), fault.Limit, "2000")
-	Refused(t, write("u", wide(0, table.MaxColumns)), fault.Limit, "2000")
+	_, err := table.NewBatch(wide(0, table.MaxColumns))
+	Refused(t, err, fault.Limit, "2000")
 	Refused(t, write("u", row("a", "j", nested(table.MaxNesting+1))), fault.Limit, "256")
 	Refused(t, write("u", row("a", longest[:table.MaxNameBytes+1], 1)), fault.Limit, "255")
 	Refused(t, write(longest[:table.MaxNameBytes+1], row("a")), fault.Limit, "255")
