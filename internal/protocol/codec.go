@@ -127,7 +127,7 @@ func (w *WithBatch) decode(data []byte) error {
 	const keptRest = 4 << 10
 	var batch []byte
 	if w.Size, w.Refused = len(data), w.vet(data, w.Path); w.Refused != nil {
-		return nil
+		return nil //nolint:nilerr // an error from a codec would reach the caller as INTERNAL
 	}
 	rest, err := peel(w.rest[:0], data, w.Path, &batch)
 	if err != nil {
