@@ -8,23 +8,78 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
+// Limits on a query.
+const (
+	MaxNearest    = 1_000_000
+	MaxListValues = 1_000_000
+)
+
 // Selection picks rows. A row must meet every part that is set.
 type Selection struct {
 	Shape  geom.Shape // nil means anywhere
 	During TimeRange  // the zero value means at any time
 	ID     string     // empty means any id, or none
+	// Where is a SQL expression, such as "fare > $1 and payment in ('CRD')".
+	Where string
+	// Params are the values of $1, $2 and so on, here and in a query's other expressions:
+	// numbers, strings, bools, times, nil, slices of those for "in", and shapes for "within".
+	Params []any
 }
 
-// Query asks for rows of a table. They come in no particular order.
+// Query asks for rows of a table, or for figures about them. Its steps run in this order:
+// During and ID, Latest, Shape and Where, Nearest or Visits, By and Aggregates, OrderBy, Offset and Limit.
+// Rows come in no particular order unless a step gives them one. docs/queries.md has the details.
 type Query struct {
 	Table string
 	Selection
-	// Columns lists the columns to return. Empty means the keys and then all attributes.
+
+	// Latest keeps only each id's newest row in the time range, whose end defaults to now.
+	Latest bool
+	// MaxAge, with Latest, leaves out ids that have been silent for longer. Zero means any age.
+	MaxAge time.Duration
+	// Nearest keeps the closest rows, in order, and adds the column distance_m.
+	Nearest *Nearest
+	// Visits turns rows into stays in Zones, or else in Shape: id, zone, entered, left and duration.
+	Visits *Visits
+	// Zones are the areas of Visits, and of the key "zone".
+	Zones *geom.Zones
+
+	// By lists the keys to group by: columns, expressions, or "time:15m", "hour", "weekday",
+	// "grid:0.002", "tile:15", "s2:13" and "zone". Groups come in order of their keys.
+	By []string
+	// Aggregates lists what to compute for each group, or for all rows: "count", "avg(fare) as mean".
+	Aggregates []string
+	// Outlines adds the column geometry: the GeoJSON polygon of each group's cell or zone.
+	Outlines bool
+
+	// Columns lists the columns or expressions to return. Empty means the keys and then all attributes.
 	Columns []string
+	// OrderBy lists what to sort by, such as "fare desc". Ties go by time, id and position.
+	OrderBy []string
+	// Offset is the number of ordered rows to skip.
+	Offset int64
 	// Limit is the most rows to return or count. Zero means no limit.
 	Limit int64
+
+	// TimeZone is the IANA zone in which days begin and times without an offset are read.
+	// Empty means the table's.
+	TimeZone string
 	// Stats, if set, is filled in when the query ends.
 	Stats *Stats
+}
+
+// Nearest asks for the K rows closest to a point. Ties go by time, id and position.
+type Nearest struct {
+	Lon, Lat float64
+	K        int
+}
+
+// Visits asks for runs of one id's consecutive rows inside a zone.
+type Visits struct {
+	// MinStay drops visits whose rows span less.
+	MinStay time.Duration
+	// Gap ends a visit at a longer silence. Zero means that silence ends none.
+	Gap time.Duration
 }
 
 // TimeRange is a half-open range of time, kept to the microsecond like the rows' times.

@@ -58,6 +58,8 @@ type Filter struct {
 	Shape    geom.Shape // prepared; nil for anywhere
 	From, To int64
 	ID       string
+	// Where is for the executor, which passes its conditions to sources that can decide them.
+	Where Predicate
 }
 
 // All matches every row.

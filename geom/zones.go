@@ -1,0 +1,4 @@
+package geom
+
+// Zones is a list of named areas, which may overlap.
+type Zones struct{}
