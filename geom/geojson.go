@@ -6,7 +6,6 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/pyro/pyro/fault"
 )
@@ -15,14 +14,24 @@ import (
 // either, or several of these one after another. It ignores altitudes and features without
 // a geometry, closes open rings, and refuses points and lines.
 func ParseGeoJSON(data []byte) (*Polygon, error) {
+	var all rings
+	if err := all.readGeoJSON(data, nil); err != nil {
+		return nil, err
+	}
+	return all.polygon()
+}
+
+// readGeoJSON adds the geometries in data. If zones is not nil, it takes them away feature by feature.
+func (s *rings) readGeoJSON(data []byte, zones *zoneReader) error {
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	p := newGeoJSONParser(&rings{}, data, 0, len(data))
+	p := newGeoJSONParser(s, data, 0, len(data))
+	p.zones = zones
 	for len(bytes.TrimLeft(data[p.offset():], whitespace)) > 0 {
-		if err := p.object(); err != nil {
-			return nil, err
+		if err := p.feature(); err != nil {
+			return err
 		}
 	}
-	return p.polygon()
+	return nil
 }
 
 // geoJSONParser reads a stretch of data. Its methods return errors that give their place.
@@ -31,12 +40,15 @@ type geoJSONParser struct {
 	tokens *jsontext.Decoder
 	data   []byte
 	base   int // where the stretch starts
+	zones  *zoneReader
 }
 
+// lenientJSON lets properties have any names and any encoding, as they do in real files.
+var lenientJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 func newGeoJSONParser(into *rings, data []byte, from, to int) *geoJSONParser {
-	// Properties are none of our business, so their names and encoding may be anything.
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data[from:to:to]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return &geoJSONParser{into, tokens, data, from}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data[from:to:to]), lenientJSON)
+	return &geoJSONParser{rings: into, tokens: tokens, data: data, base: from}
 }
 
 func (p *geoJSONParser) offset() int { return p.base + int(p.tokens.InputOffset()) }
@@ -86,87 +98,19 @@ func (p *geoJSONParser) array(what string, item func() error) error {
 	return p.each(jsontext.KindBeginArray, jsontext.KindEndArray, what, item)
 }
 
-// geoJSONObject is what must wait for an object's end, because members come in any order.
-type geoJSONObject struct {
-	kind        string
-	coordinates *geoJSONParser
-}
-
-func (p *geoJSONParser) object() error {
-	if p.tokens.PeekKind() == jsontext.KindNull {
-		return p.place(p.offset(), p.tokens.SkipValue())
-	}
-	var o geoJSONObject
-	start := p.offset()
-	if err := p.each(jsontext.KindBeginObject, jsontext.KindEndObject, "a geometry or a feature", func() error { return p.member(&o) }); err != nil {
-		return err
-	}
-	switch kind := strings.ToLower(o.kind); {
-	case kind == "feature" || kind == "featurecollection" || kind == "geometrycollection":
-		return nil
-	case kind == "":
-		return p.place(start, fault.Invalid.Errorf(`the object has no "type"`))
-	case kind != "polygon" && kind != "multipolygon":
-		return p.place(start, wrongType(o.kind))
-	case o.coordinates == nil:
-		return p.place(start, fault.Invalid.Errorf(`the %s has no "coordinates"`, o.kind))
-	case kind == "polygon":
-		return o.coordinates.part()
-	}
-	return o.coordinates.array("a list of polygons", o.coordinates.part)
-}
-
-func (p *geoJSONParser) member(o *geoJSONObject) error {
-	name, err := p.expect(jsontext.KindString, "a name")
-	if err != nil {
-		return err
-	}
-	start := p.offset()
-	switch name.String() {
-	case "type":
-		kind, err := p.expect(jsontext.KindString, "the name of a type")
-		o.kind = kind.String()
-		return err
-	case "geometry":
-		return p.object()
-	case "features", "geometries":
-		return p.array("a list", p.object)
-	case "coordinates":
-		value, err := p.tokens.ReadValue()
-		o.coordinates = newGeoJSONParser(p.rings, p.data, p.offset()-len(value), p.offset())
-		return p.place(start, err)
-	case "crs":
-		value, err := p.tokens.ReadValue()
-		if err == nil {
-			err = checkSystem(epsgCode(value))
-		}
-		return p.place(start, err)
-	}
-	return p.place(start, p.tokens.SkipValue())
-}
-
-// epsgCode returns the code in the "crs" member of older files, if it has one.
-func epsgCode(crs jsontext.Value) string {
-	var named struct {
-		Properties struct {
-			Name string `json:"name"`
-		} `json:"properties"`
-	}
-	if json.Unmarshal(crs, &named) != nil || !strings.Contains(named.Properties.Name, "EPSG") {
-		return ""
-	}
-	return named.Properties.Name[strings.LastIndexAny(named.Properties.Name, ":/")+1:]
-}
-
 func (p *geoJSONParser) part() error {
 	defer p.endPart()
-	return p.array("a list of rings", func() error {
-		start := p.offset()
-		if err := p.array("a ring, which is a list of positions", p.position); err != nil {
-			return err
-		}
-		return p.place(start, p.endRing())
-	})
+	return p.array("a list of rings", func() error { return p.positions("a ring, which is a list of positions") })
+}
+
+func (p *geoJSONParser) line() error { return p.positions("a line, which is a list of positions") }
+
+func (p *geoJSONParser) positions(what string) error {
+	start := p.offset()
+	if err := p.array(what, p.position); err != nil {
+		return err
+	}
+	return p.place(start, p.endRing())
 }
 
 func (p *geoJSONParser) position() error {

@@ -12,6 +12,10 @@ const (
 	maxFinestCells = 1 << 22
 )
 
+func finestCells(vertices int) int {
+	return min(max(cellsPerVertex*vertices, minFinestCells), maxFinestCells)
+}
+
 // grid records how each of side×side cells lies to a polygon, so that most points need
 // one look-up. It reaches past the polygon, so its outermost cells are never Inside and
 // can stand for all that lies beyond them.
@@ -58,7 +62,7 @@ func (g *grid) refined(p *Polygon, budget int) *grid {
 	area = area.padded((area.East-area.West)/64+1e-9, (area.North-area.South)/64+1e-9)
 	width, height := (area.East-area.West)/float64(side), (area.North-area.South)/float64(side)
 	fine := &grid{area: area, lonScale: 1 / width, latScale: 1 / height, side: side, cells: make([]Relation, side*side)}
-	fine.finest = 4*len(fine.cells) > min(max(cellsPerVertex*len(p.vertices), minFinestCells), maxFinestCells)
+	fine.finest = 4*len(fine.cells) > finestCells(len(p.vertices))
 	spent := 0
 	for y := range side {
 		coarse, south := g.cells[y/2*g.side:], area.South+float64(y)*height

@@ -17,10 +17,23 @@ const (
 
 // Parse reads GeoJSON if the text starts with a brace or a bracket, and otherwise WKT.
 func Parse(text []byte) (*Polygon, error) {
-	if start := bytes.TrimLeft(text, byteOrderMark+whitespace); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+	if isJSON(text) {
 		return ParseGeoJSON(text)
 	}
 	return ParseWKT(string(text))
+}
+
+func isJSON(text []byte) bool {
+	start := bytes.TrimLeft(text, byteOrderMark+whitespace)
+	return len(start) > 0 && (start[0] == '{' || start[0] == '[')
+}
+
+// element names the type of geometry that s is read from.
+func (s *rings) element() string {
+	if s.open {
+		return "linestring"
+	}
+	return "polygon"
 }
 
 // placeError says where in a text an error is, given the text before it.
@@ -30,12 +43,14 @@ func placeError(format, before string, err error) error {
 }
 
 // wrongType says why a geometry of this type cannot be used.
-func wrongType(name string) error {
-	switch strings.TrimPrefix(strings.ToUpper(name), "MULTI") {
-	case "POINT", "LINESTRING":
+func (s *rings) wrongType(name string) error {
+	switch kind := strings.TrimPrefix(strings.ToUpper(name), "MULTI"); {
+	case !s.open && (kind == "POINT" || kind == "LINESTRING"):
 		return fault.Invalid.Errorf("a %s has no area; the shape must be made of polygons", name)
+	case s.open && (kind == "POINT" || kind == "POLYGON"):
+		return fault.Invalid.Errorf("a %s is not a line; a corridor must follow linestrings", name)
 	}
-	return fault.Invalid.Errorf("expected a polygon, a multipolygon or a collection of them, but found %.40q", name)
+	return fault.Invalid.Errorf("expected a %s, a multi%[1]s or a collection of them, but found %.40q", s.element(), name)
 }
 
 // checkSystem refuses the EPSG code of a coordinate system that is not in degrees.

@@ -54,7 +54,11 @@ func (s *rings) polygon() (*Polygon, error) {
 	if len(s.partEnds) == 0 {
 		return nil, fault.Invalid.Errorf("the shape is empty: it has no polygon with a ring")
 	}
-	p := &Polygon{outline: newOutline(*s)}
+	return newPolygon(*s), nil
+}
+
+func newPolygon(s rings) *Polygon {
+	p := &Polygon{outline: newOutline(s)}
 	plane := p.nodes[0].bounds
 	p.bounds = Box(plane).normal()
 	for _, shift := range [...]float64{0, 360, -360, 720, -720} {
@@ -62,7 +66,7 @@ func (s *rings) polygon() (*Polygon, error) {
 			p.shifts = append(p.shifts, shift)
 		}
 	}
-	return p, nil
+	return p
 }
 
 // LongEdge finds an edge that spans more than 180° of longitude, and so may have been

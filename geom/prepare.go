@@ -28,6 +28,14 @@ func Prepare(shape Shape) (Shape, error) {
 		if s != nil && len(s.vertices) > 0 {
 			return s, nil
 		}
+	case *Corridor:
+		if s != nil && s.index != nil {
+			return s, nil
+		}
+	case *union:
+		if s.index != nil {
+			return s, nil
+		}
 	case *Box:
 		if s != nil {
 			return Prepare(*s)
@@ -37,7 +45,7 @@ func Prepare(shape Shape) (Shape, error) {
 			return Prepare(*s)
 		}
 	default:
-		return nil, fault.Invalid.Errorf("%T is not a shape of package geom: use a Box, a Circle or a Polygon", shape)
+		return nil, fault.Invalid.Errorf("%T is not a shape of package geom: use a Box, a Circle, a Polygon or a Corridor", shape)
 	}
 	return nil, fault.Invalid.Errorf("the shape is a nil or empty %T", shape)
 }

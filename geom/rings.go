@@ -25,6 +25,7 @@ type rings struct {
 	vertices []Point
 	ringEnds []int32 // in vertices
 	partEnds []int32 // in ringEnds
+	open     bool    // they are the lines of a corridor, and stay as they were given
 }
 
 // extent returns the half-open range of item i, given where each item ends.
@@ -42,11 +43,17 @@ func (s *rings) ring(i int) []Point {
 	return s.vertices[from:to]
 }
 
+// count leaves out the vertices that close rings.
+func (s *rings) count() int { return len(s.vertices) - len(s.ringEnds)*bit(!s.open) }
+
+// bytes estimates the memory of a shape made of s, with its tree.
+func (s *rings) bytes() int { return 512 + 64*len(s.vertices) }
+
 func (s *rings) addVertex(p Point) error {
 	if !(math.Abs(p.Lon) <= maxLon && math.Abs(p.Lat) <= 90+exportSlack) {
 		return notDegrees(p)
 	}
-	if len(s.vertices)-len(s.ringEnds) > MaxVertices {
+	if s.count() > MaxVertices {
 		return errTooManyVertices
 	}
 	s.vertices = append(s.vertices, p)
@@ -59,13 +66,14 @@ func (s *rings) endRing() error {
 	switch {
 	case len(ring) == 0:
 		return nil
+	case s.open:
 	case len(ring) < 3:
 		return fault.Invalid.Errorf("a ring needs at least 3 vertices, but this one has %d", len(ring))
 	case ring[0] != ring[len(ring)-1]:
 		s.vertices = append(s.vertices, ring[0])
 	}
 	s.ringEnds = append(s.ringEnds, int32(len(s.vertices)))
-	if len(s.vertices)-len(s.ringEnds) > MaxVertices {
+	if s.count() > MaxVertices {
 		return errTooManyVertices
 	}
 	return nil
@@ -78,7 +86,18 @@ func (s *rings) endPart() {
 	}
 }
 
-var errTooManyVertices = fault.Limit.Errorf("the polygon has too many vertices; the limit is %d", MaxVertices)
+// addParts copies the parts of o, which were checked as they were added to it.
+func (s *rings) addParts(o *rings) {
+	for _, end := range o.partEnds {
+		s.partEnds = append(s.partEnds, int32(len(s.ringEnds))+end)
+	}
+	for _, end := range o.ringEnds {
+		s.ringEnds = append(s.ringEnds, int32(len(s.vertices))+end)
+	}
+	s.vertices = append(s.vertices, o.vertices...)
+}
+
+var errTooManyVertices = fault.Limit.Errorf("the shape has too many vertices; the limit is %d", MaxVertices)
 
 func notDegrees(p Point) error {
 	switch {

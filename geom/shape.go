@@ -1,4 +1,5 @@
-// Package geom holds the shapes that a query can ask about: boxes, circles and polygons.
+// Package geom holds the shapes that a query can ask about: boxes, circles, polygons,
+// corridors along lines, and lists of named zones made of these.
 //
 // Coordinates are WGS 84 degrees. Boundaries are inside, and longitudes 180 and -180
 // are one meridian. A shape answers two questions: roughly how it lies to a rectangle,

@@ -10,15 +10,23 @@ import (
 // ParseWKT reads a POLYGON, a MULTIPOLYGON or a GEOMETRYCOLLECTION of them, in any letter
 // case and with or without an SRID= prefix. It ignores Z and M values and closes open rings.
 func ParseWKT(text string) (*Polygon, error) {
-	p := wktParser{text: strings.TrimPrefix(text, byteOrderMark)}
-	if err := p.document(); err != nil {
-		return nil, placeError("WKT", p.text[:p.start], err)
+	var all rings
+	if err := all.readWKT(text); err != nil {
+		return nil, err
 	}
-	return p.polygon()
+	return all.polygon()
+}
+
+func (s *rings) readWKT(text string) error {
+	p := wktParser{rings: s, text: strings.TrimPrefix(text, byteOrderMark)}
+	if err := p.document(); err != nil {
+		return placeError("WKT", p.text[:p.start], err)
+	}
+	return nil
 }
 
 type wktParser struct {
-	rings
+	*rings
 	text      string
 	token     string // a word, a number or one mark; empty at the end of the text
 	start     int    // of the token
@@ -87,28 +95,36 @@ func (p *wktParser) geometry(depth int) error {
 		return errTooDeep
 	}
 	if p.token == "" {
-		return p.expected("a polygon")
+		return p.expected("a " + p.element())
 	}
 	var member func() error
 	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(p.token), "M"), "Z")
-	switch name {
-	case "POLYGON":
+	switch {
+	case p.open && name == "LINESTRING":
+		p.beginGeometry()
+		return p.readRing()
+	case p.open && name == "MULTILINESTRING", !p.open && name == "POLYGON":
 		defer p.endPart()
 		member = p.readRing
-	case "MULTIPOLYGON":
+	case !p.open && name == "MULTIPOLYGON":
 		member = func() error {
 			defer p.endPart()
 			return p.list(p.readRing)
 		}
-	case "GEOMETRYCOLLECTION":
+	case name == "GEOMETRYCOLLECTION":
 		member = func() error { return p.geometry(depth + 1) }
 	default:
-		return wrongType(p.token)
+		return p.wrongType(p.token)
 	}
+	p.beginGeometry()
+	return p.list(member)
+}
+
+// beginGeometry passes the name of a type and what it says of Z and M.
+func (p *wktParser) beginGeometry() {
 	p.advance()
 	_ = p.accept("Z") || p.accept("M") || p.accept("ZM")
 	p.ordinates = 0
-	return p.list(member)
 }
 
 // list reads EMPTY, or members in brackets with commas between them.

@@ -1,0 +1,180 @@
+package geom
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// member is what an index needs of a shape.
+type member interface {
+	Contains(Point) bool
+	Relate(Rect) Relation
+	Clip(Rect) (clip Rect, exact bool)
+}
+
+// index finds the members at a place. It is a tree of square cells, each listing the members
+// that reach it. A cell is divided only when its exact tests have cost about as much as
+// dividing will, and a child is worked out only when a question falls in it. So a small
+// query builds next to nothing, and a large one builds only where its rows are.
+type index struct {
+	members []member
+	// anyMember says that it matters only whether a point is in some member, not in which.
+	anyMember bool
+	budget    int // the bytes that cells may take
+	spent     atomic.Int64
+
+	once   sync.Once
+	bounds []Rect  // of each member
+	area   Rect    // of them all
+	scale  float64 // steps per degree
+	root   *cell
+	only   []atomic.Pointer[cell] // for each member, the cell that stands for all that are in it alone
+}
+
+const (
+	levelBits = 3 // a cell has 8×8 children
+	levelMask = 1<<levelBits - 1
+	stepBits  = 10 * levelBits // the smallest cell, one step wide, is at most 4 cm
+
+	// A cell owes testDebt for each question that needs an exact test, and 1 for each member
+	// that its bounds alone ruled out. It is divided when it owes divisionDebt.
+	testDebt     = 8
+	divisionDebt = 32 * testDebt
+
+	cellBytes, childrenBytes = 48, 8 << (2 * levelBits)
+)
+
+type cell struct {
+	children atomic.Pointer[[1 << (2 * levelBits)]atomic.Pointer[cell]]
+	entries  []entry // in order of member
+	debt     atomic.Int32
+	covered  bool // some entry is sure
+	settled  bool // every entry is sure
+}
+
+// entry is a member that reaches a cell. It is sure if the member contains the whole cell.
+type entry uint32
+
+func newEntry(member int, sure bool) entry { return entry(member<<1 | bit(sure)) }
+func (e entry) member() uint32             { return uint32(e >> 1) }
+func (e entry) sure() bool                 { return e&1 == 1 }
+
+var emptyCell = &cell{settled: true}
+
+func newIndex(members []member, budget int) *index { return &index{members: members, budget: budget} }
+
+func (x *index) prepare() {
+	x.once.Do(func() {
+		x.bounds, x.only = make([]Rect, len(x.members)), make([]atomic.Pointer[cell], len(x.members))
+		x.root = &cell{entries: make([]entry, len(x.members))}
+		for i, m := range x.members {
+			x.bounds[i], _ = m.Clip(Rect(World))
+			x.root.entries[i] = newEntry(i, false)
+		}
+		x.area = x.bounds[0]
+		for _, bounds := range x.bounds {
+			x.area = x.area.Union(bounds)
+		}
+		x.scale = (1 << stepBits) / (max(x.area.East-x.area.West, x.area.North-x.area.South) + 1e-6)
+	})
+}
+
+// steps returns where a point of the area is, counted from its south-west corner.
+func (x *index) steps(lon, lat float64) (east, north uint32) {
+	return uint32(int64((lon - x.area.West) * x.scale)), uint32(int64((lat - x.area.South) * x.scale))
+}
+
+// cellRect bounds the cell, 1<<size steps wide, that has this step in it.
+func (x *index) cellRect(east, north uint32, size uint) Rect {
+	west, south := x.area.West+float64(east>>size<<size)/x.scale, x.area.South+float64(north>>size<<size)/x.scale
+	side := float64(uint32(1)<<size) / x.scale
+	return Rect{west, south, west + side, south + side}.padded(roundingSlack, roundingSlack).within(x.area)
+}
+
+func childNumber(east, north uint32, size uint) uint32 {
+	return north>>(size&31)&levelMask<<levelBits | east>>(size&31)&levelMask
+}
+
+// leaf returns the smallest cell at a point of the area, and its size.
+func (x *index) leaf(lon, lat float64) (c *cell, size uint) {
+	east, north := x.steps(lon, lat)
+	for c, size = x.root, stepBits; ; size -= levelBits {
+		children := c.children.Load()
+		if children == nil {
+			return c, size
+		}
+		child := children[childNumber(east, north, size-levelBits)].Load()
+		if child == nil {
+			if child = x.child(c, east, north, size-levelBits); child == nil {
+				return c, size
+			}
+		}
+		c = child
+	}
+}
+
+// child returns the child of a divided cell, of the given size, at a step.
+// It is nil if it is not there and the budget is spent.
+func (x *index) child(parent *cell, east, north uint32, size uint) *cell {
+	slot := &parent.children.Load()[childNumber(east, north, size)]
+	if c := slot.Load(); c != nil || x.spent.Load() >= int64(x.budget) {
+		return c
+	}
+	r := x.cellRect(east, north, size)
+	entries, covered, settled := make([]entry, 0, 32), false, true
+	for _, e := range parent.entries {
+		relation := x.relateEntry(e, r)
+		if relation == Outside {
+			continue
+		}
+		if relation == Inside && x.anyMember {
+			entries, covered, settled = append(entries[:0], newEntry(0, true)), true, true
+			break
+		}
+		entries = append(entries, newEntry(int(e.member()), relation == Inside))
+		covered, settled = covered || relation == Inside, settled && relation == Inside
+	}
+	c := emptyCell
+	if len(entries) > 0 {
+		c = x.newCell(entries, covered, settled)
+	}
+	slot.Store(c) // a rival would store an equal one
+	return c
+}
+
+func (x *index) newCell(entries []entry, covered, settled bool) *cell {
+	shared, alone := &x.only[entries[0].member()], settled && len(entries) == 1
+	if alone && shared.Load() != nil {
+		return shared.Load()
+	}
+	x.spent.Add(int64(cellBytes + 4*len(entries)))
+	c := &cell{entries: slices.Clone(entries), covered: covered, settled: settled}
+	if alone {
+		shared.Store(c)
+	}
+	return c
+}
+
+// relateEntry says how r, which is in the entry's cell, lies to its member.
+func (x *index) relateEntry(e entry, r Rect) Relation {
+	switch bounds := &x.bounds[e.member()]; {
+	case e.sure():
+		return Inside
+	case !bounds.Overlaps(r):
+		return Outside
+	case r.West < bounds.West && bounds.East < r.East && r.South < bounds.South && bounds.North < r.North:
+		return Crossing
+	}
+	return x.members[e.member()].Relate(r)
+}
+
+// charge adds to a cell's debt, and divides the cell when that is due.
+func (x *index) charge(c *cell, size uint, debt int) {
+	if debt < testDebt || size == 0 || c.debt.Load() >= divisionDebt || c.debt.Add(int32(min(debt, divisionDebt))) < divisionDebt {
+		return
+	}
+	if x.spent.Add(childrenBytes) < int64(x.budget) {
+		c.children.CompareAndSwap(nil, new([1 << (2 * levelBits)]atomic.Pointer[cell]))
+	}
+}
