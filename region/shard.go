@@ -32,6 +32,15 @@ type Shard struct {
 	checkpointed uint64
 	failure      error // why no write is taken
 	upkeep
+	latest latestState
+}
+
+// apply applies a command to the machine, and to the index that is derived from it.
+func (s *Shard) apply(c *command) (deleted int64, err error) {
+	if deleted, err = s.machine.apply(c); err == nil {
+		s.latest.follow(c)
+	}
+	return deleted, err
 }
 
 // Label returns the bytes that were last stored with the shard.

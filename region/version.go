@@ -6,14 +6,16 @@ import (
 	"sync/atomic"
 
 	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/latest"
 	"github.com/pyro/pyro/internal/segment"
 )
 
 // Version is a shard at one moment. Its files stay on the disk until it is released.
 type Version struct {
 	// Parts lists the segments, oldest rows first, and then the memstores.
-	Parts []exec.Part
-	files *fileSet
+	Parts  []exec.Part
+	files  *fileSet
+	latest *latest.Snapshot // nil if the shard has no such index
 }
 
 // Release ends the use of a version that was pinned.
@@ -104,6 +106,7 @@ func (s *Shard) publish(filesChanged bool) {
 			next.Parts = append(next.Parts, p.snapshot())
 		}
 	}
+	next.latest = s.snapshotLatest(next.Parts)
 	s.current.Store(next)
 	s.setMemory(int64(memory))
 	if filesChanged && old != nil {
@@ -116,6 +119,7 @@ func (s *Shard) withdraw(reason error) {
 	s.failure = reason
 	s.gone.Store(&reason)
 	s.setMemory(0)
+	s.latest.replace(nil)
 	if old := s.current.Swap(nil); old != nil {
 		old.Release()
 	}

@@ -6,7 +6,6 @@ package memstore
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pyro/pyro/curve"
 	"github.com/pyro/pyro/internal/scan"
@@ -96,7 +95,7 @@ func (s *Store) appendColumns(batch *scan.Batch, start int) (added int) {
 		}
 		c.Append(&batch.Columns[i])
 		if c.Type.InTexts() {
-			added += detach(c.Texts[start:])
+			added += scan.Detach(c.Texts[start:])
 		}
 	}
 	end := start + batch.Len()
@@ -104,20 +103,6 @@ func (s *Store) appendColumns(batch *scan.Batch, start int) (added int) {
 		rows.Columns[i].AppendNulls(end - rows.Columns[i].Len())
 	}
 	return added + 8*(end*len(rows.Columns)-before)
-}
-
-// detach moves texts into one new allocation, since a caller's strings may be slices of far
-// larger ones. It returns their size.
-func detach(texts []string) int {
-	all := strings.Join(texts, "")
-	if len(texts) == 1 {
-		all = strings.Clone(all)
-	}
-	size := len(all)
-	for i, text := range texts {
-		texts[i], all = all[:len(text)], all[len(text):]
-	}
-	return size
 }
 
 // Unindexed reports whether the next View has indexing to do, which is most of the cost of new rows.

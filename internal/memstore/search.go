@@ -13,6 +13,9 @@ import (
 // Summary describes the rows.
 func (v *View) Summary() *scan.Summary { return &v.summary }
 
+// Rows returns the rows, each at its address. They must not be changed.
+func (v *View) Rows() *scan.Batch { return &v.rows }
+
 // Columns lists the columns that have a type.
 func (v *View) Columns(*scan.Work) ([]scan.Column, error) {
 	var columns []scan.Column
