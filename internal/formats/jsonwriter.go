@@ -3,17 +3,40 @@ package formats
 import (
 	"encoding/json/jsontext"
 	"math"
+	"slices"
 
-	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/table"
 )
+
+const (
+	collectionStart = `{"type":"FeatureCollection","features":[`
+	collectionEnd   = "\n]}\n"
+)
+
+// appendFeatureStart opens a feature of a collection, up to its geometry.
+func appendFeatureStart(dst []byte, first bool) []byte {
+	if !first {
+		dst = append(dst, ',')
+	}
+	return append(dst, "\n"+`{"type":"Feature","geometry":`...)
+}
+
+func appendPosition(dst []byte, p geom.Point) []byte {
+	return append(appendFloat(append(appendFloat(append(dst, '['), p.Lon), ','), p.Lat), ']')
+}
+
+func appendPoint(dst []byte, p geom.Point) []byte {
+	return append(appendPosition(append(dst, `{"type":"Point","coordinates":`...), p), '}')
+}
 
 // jsonEncoder writes a row to a line: a plain object, or a feature of a GeoJSON collection.
 type jsonEncoder struct {
 	*output
 	features bool
+	outlines bool // the last column is a feature's geometry
 	members  []member
-	lon, lat int // the columns that make a feature's geometry
+	lon, lat int // or else these make it, unless they are -1
 	started  bool
 }
 
@@ -23,43 +46,54 @@ type member struct {
 }
 
 func (e *jsonEncoder) begin(columns []table.Column) error {
-	e.lon, e.lat = -1, -1
+	find := func(name string) int {
+		return slices.IndexFunc(columns, func(c table.Column) bool { return c.Type == table.Float && table.SameName(c.Name, name) })
+	}
+	if e.lon, e.lat = find(table.Lon), find(table.Lat); !e.features || e.outlines || min(e.lon, e.lat) < 0 {
+		e.lon, e.lat = -1, -1
+	}
+	if e.outlines {
+		columns = columns[:len(columns)-1]
+	}
 	for i := range columns {
-		switch name := table.Fold(columns[i].Name); {
-		case e.features && name == table.Lon:
-			e.lon = i
-		case e.features && name == table.Lat:
-			e.lat = i
-		default:
-			var prefix []byte
-			if len(e.members) > 0 {
-				prefix = []byte{','}
-			}
-			prefix, err := jsontext.AppendQuote(prefix, columns[i].Name)
-			if err != nil {
-				return err
-			}
-			e.members = append(e.members, member{i, append(prefix, ':')})
+		if i == e.lon || i == e.lat {
+			continue
 		}
+		var prefix []byte
+		if len(e.members) > 0 {
+			prefix = []byte{','}
+		}
+		prefix, err := jsontext.AppendQuote(prefix, columns[i].Name)
+		if err != nil {
+			return err
+		}
+		e.members = append(e.members, member{i, append(prefix, ':')})
 	}
 	if e.features {
-		if e.lon < 0 || e.lat < 0 {
-			return fault.Invalid.Errorf("GeoJSON needs the columns lon and lat")
-		}
-		e.buffer = append(e.buffer, `{"type":"FeatureCollection","features":[`...)
+		e.buffer = append(e.buffer, collectionStart...)
 	}
 	return nil
+}
+
+func (e *jsonEncoder) appendGeometry(dst []byte, columns []table.Column, row int) ([]byte, error) {
+	if e.outlines {
+		return e.appendJSON(dst, &columns[len(columns)-1], row)
+	}
+	// An expression that is named lon or lat can have any value.
+	known := func(i int) bool { return i >= 0 && !columns[i].IsNull(row) && !math.IsInf(columns[i].Floats[row], 0) }
+	if !known(e.lon) || !known(e.lat) {
+		return append(dst, "null"...), nil
+	}
+	return appendPoint(dst, geom.Point{Lon: columns[e.lon].Floats[row], Lat: columns[e.lat].Floats[row]}), nil
 }
 
 func (e *jsonEncoder) row(columns []table.Column, row int) (err error) {
 	line := e.buffer
 	if e.features {
-		if e.started {
-			line = append(line, ',')
+		if line, err = e.appendGeometry(appendFeatureStart(line, !e.started), columns, row); err != nil {
+			return err
 		}
-		line = append(line, "\n"+`{"type":"Feature","geometry":{"type":"Point","coordinates":[`...)
-		line = append(e.appendValue(line, &columns[e.lon], row), ',')
-		line = append(e.appendValue(line, &columns[e.lat], row), `]},"properties":`...)
+		line = append(line, `,"properties":`...)
 	}
 	line = append(line, '{')
 	for _, m := range e.members {
@@ -77,7 +111,7 @@ func (e *jsonEncoder) row(columns []table.Column, row int) (err error) {
 
 var keepDuplicates = jsontext.AllowDuplicateNames(true)
 
-func (e *jsonEncoder) appendJSON(dst []byte, c *table.Column, row int) ([]byte, error) {
+func (o *output) appendJSON(dst []byte, c *table.Column, row int) ([]byte, error) {
 	switch {
 	case c.IsNull(row):
 		return append(dst, "null"...), nil
@@ -86,13 +120,13 @@ func (e *jsonEncoder) appendJSON(dst []byte, c *table.Column, row int) ([]byte, 
 	case c.Type == table.JSON:
 		return jsontext.AppendFormat(dst, c.Texts[row], keepDuplicates)
 	case c.Type == table.Timestamp, c.Type == table.Float && math.IsInf(c.Floats[row], 0): // JSON has no infinite number
-		return append(e.appendValue(append(dst, '"'), c, row), '"'), nil
+		return append(o.appendValue(append(dst, '"'), c, row), '"'), nil
 	}
-	return e.appendValue(dst, c, row), nil
+	return o.appendValue(dst, c, row), nil
 }
 
 func (e *jsonEncoder) end() {
 	if e.features {
-		e.buffer = append(e.buffer, "\n]}\n"...)
+		e.buffer = append(e.buffer, collectionEnd...)
 	}
 }

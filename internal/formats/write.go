@@ -20,7 +20,7 @@ const (
 	Table   Format = "table" // aligned columns, for people
 	CSV     Format = "csv"
 	NDJSON  Format = "ndjson"
-	GeoJSON Format = "geojson" // needs the columns lon and lat
+	GeoJSON Format = "geojson" // a point for each row that has lon and lat
 )
 
 var encoders = map[Format]func(*output) encoder{
@@ -60,8 +60,17 @@ func Write(w io.Writer, format Format, location *time.Location, batches iter.Seq
 	if format, err = ParseFormat(string(format)); err != nil {
 		return 0, err
 	}
+	return write(w, location, batches, encoders[format])
+}
+
+// WriteOutlines writes GeoJSON whose geometries are those in the batches' last column.
+func WriteOutlines(w io.Writer, location *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
+	return write(w, location, batches, func(out *output) encoder { return &jsonEncoder{output: out, features: true, outlines: true} })
+}
+
+func write(w io.Writer, location *time.Location, batches iter.Seq2[*table.Batch, error], newEncoder func(*output) encoder) (rows int64, err error) {
 	out := &output{to: w, zone: newZone(location)}
-	encode, begun := encoders[format](out), false
+	encode, begun := newEncoder(out), false
 	for batch, err := range batches {
 		if err == nil && !begun {
 			err, begun = encode.begin(batch.Columns), true
