@@ -96,7 +96,10 @@ func TestParseSaysWhatIsWrongAndWhere(t *testing.T) {
 }
 
 func encodedShapes() (all [][]byte) {
-	for _, shape := range []Shape{Box{1, 2, 3, 4}, Circle{Point{1, 2}, 3}, wkt("MULTIPOLYGON(((0 0,9 0,9 9),(6 1,8 1,8 3)),((181 0,182 0,182 1)))")} {
+	for _, shape := range []Shape{
+		Box{1, 2, 3, 4}, Circle{Point{1, 2}, 3}, wkt("MULTIPOLYGON(((0 0,9 0,9 9),(6 1,8 1,8 3)),((181 0,182 0,182 1)))"),
+		along("MULTILINESTRING((0 0,9 0,9 9),(6 1))", 1e5), must(NewZones([]Zone{{"a", Box{5, 6, 7, 8}}, {"b", Circle{Meters: 1e6}}})).Union(),
+	} {
 		all = append(all, must(shape.AppendBinary(nil)))
 	}
 	return all

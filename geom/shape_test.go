@@ -139,7 +139,7 @@ func TestDistanceAgreesWithS2(t *testing.T) {
 func TestRelateSettlesMostSmallRectangles(t *testing.T) {
 	for _, shape := range []Shape{
 		Box{100, -20, -150, 60}, Circle{Point{170, 20}, 2e6}, Circle{Point{10, 80}, 4e6}, Circle{Point{0, 0}, 15e6},
-		wkt("POLYGON((120 -60,250 0,150 70),(160 0,170 0,170 10))"),
+		wkt("POLYGON((120 -60,250 0,150 70),(160 0,170 0,170 10))"), along("LINESTRING(120 -60,-110 0,150 70)", 1.5e6),
 	} {
 		var count [3]int
 		for i := range 360 * 180 {
