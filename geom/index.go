@@ -49,8 +49,10 @@ type cell struct {
 	children atomic.Pointer[[1 << (2 * levelBits)]atomic.Pointer[cell]]
 	entries  []entry // in order of member
 	debt     atomic.Int32
-	covered  bool // some entry is sure
-	settled  bool // every entry is sure
+	sole     entry // the only entry, if it is sure; otherwise zero
+	size     uint8 // the cell is 1<<size steps wide; of no use if settled
+	covered  bool  // some entry is sure
+	settled  bool  // every entry is sure
 }
 
 // entry is a member that reaches a cell. It is sure if the member contains the whole cell.
@@ -67,7 +69,7 @@ func newIndex(members []member, budget int) *index { return &index{members: memb
 func (x *index) prepare() {
 	x.once.Do(func() {
 		x.bounds, x.only = make([]Rect, len(x.members)), make([]atomic.Pointer[cell], len(x.members))
-		x.root = &cell{entries: make([]entry, len(x.members))}
+		x.root = &cell{entries: make([]entry, len(x.members)), size: stepBits}
 		for i, m := range x.members {
 			x.bounds[i], _ = m.Clip(Rect(World))
 			x.root.entries[i] = newEntry(i, false)
@@ -86,37 +88,20 @@ func (x *index) steps(lon, lat float64) (east, north uint32) {
 }
 
 // cellRect bounds the cell, 1<<size steps wide, that has this step in it.
-func (x *index) cellRect(east, north uint32, size uint) Rect {
+func (x *index) cellRect(east, north uint32, size uint8) Rect {
 	west, south := x.area.West+float64(east>>size<<size)/x.scale, x.area.South+float64(north>>size<<size)/x.scale
 	side := float64(uint32(1)<<size) / x.scale
 	return Rect{west, south, west + side, south + side}.padded(roundingSlack, roundingSlack).within(x.area)
 }
 
-func childNumber(east, north uint32, size uint) uint32 {
+func childNumber(east, north uint32, size uint8) uint32 {
 	return north>>(size&31)&levelMask<<levelBits | east>>(size&31)&levelMask
 }
 
-// leaf returns the smallest cell at a point of the area, and its size.
-func (x *index) leaf(lon, lat float64) (c *cell, size uint) {
-	east, north := x.steps(lon, lat)
-	for c, size = x.root, stepBits; ; size -= levelBits {
-		children := c.children.Load()
-		if children == nil {
-			return c, size
-		}
-		child := children[childNumber(east, north, size-levelBits)].Load()
-		if child == nil {
-			if child = x.child(c, east, north, size-levelBits); child == nil {
-				return c, size
-			}
-		}
-		c = child
-	}
-}
-
-// child returns the child of a divided cell, of the given size, at a step.
+// child returns the child of a divided cell at a step.
 // It is nil if it is not there and the budget is spent.
-func (x *index) child(parent *cell, east, north uint32, size uint) *cell {
+func (x *index) child(parent *cell, east, north uint32) *cell {
+	size := parent.size - levelBits
 	slot := &parent.children.Load()[childNumber(east, north, size)]
 	if c := slot.Load(); c != nil || x.spent.Load() >= int64(x.budget) {
 		return c
@@ -137,20 +122,21 @@ func (x *index) child(parent *cell, east, north uint32, size uint) *cell {
 	}
 	c := emptyCell
 	if len(entries) > 0 {
-		c = x.newCell(entries, covered, settled)
+		c = x.newCell(entries, size, covered, settled)
 	}
 	slot.Store(c) // a rival would store an equal one
 	return c
 }
 
-func (x *index) newCell(entries []entry, covered, settled bool) *cell {
+func (x *index) newCell(entries []entry, size uint8, covered, settled bool) *cell {
 	shared, alone := &x.only[entries[0].member()], settled && len(entries) == 1
 	if alone && shared.Load() != nil {
 		return shared.Load()
 	}
 	x.spent.Add(int64(cellBytes + 4*len(entries)))
-	c := &cell{entries: slices.Clone(entries), covered: covered, settled: settled}
+	c := &cell{entries: slices.Clone(entries), size: size, covered: covered, settled: settled}
 	if alone {
+		c.sole = entries[0]
 		shared.Store(c)
 	}
 	return c
@@ -170,8 +156,8 @@ func (x *index) relateEntry(e entry, r Rect) Relation {
 }
 
 // charge adds to a cell's debt, and divides the cell when that is due.
-func (x *index) charge(c *cell, size uint, debt int) {
-	if debt < testDebt || size == 0 || c.debt.Load() >= divisionDebt || c.debt.Add(int32(min(debt, divisionDebt))) < divisionDebt {
+func (x *index) charge(c *cell, debt int) {
+	if debt < 2 || c.size == 0 || c.debt.Load() >= divisionDebt || c.debt.Add(int32(min(debt, divisionDebt))) < divisionDebt {
 		return
 	}
 	if x.spent.Add(childrenBytes) < int64(x.budget) {

@@ -11,27 +11,27 @@ func (x *index) pieces(r Rect, visit func(*cell, Rect) bool) bool {
 	r = r.within(x.area)
 	west, south := x.steps(r.West, r.South)
 	east, north := x.steps(r.East, r.North)
-	return x.piecesAt(x.root, stepBits, r, [4]uint32{west, south, east, north}, visit)
+	return x.piecesAt(x.root, r, [4]uint32{west, south, east, north}, visit)
 }
 
 // piecesAt goes by steps, which lie in c exactly where the rectangles only nearly do.
-func (x *index) piecesAt(c *cell, size uint, r Rect, steps [4]uint32, visit func(*cell, Rect) bool) bool {
+func (x *index) piecesAt(c *cell, r Rect, steps [4]uint32, visit func(*cell, Rect) bool) bool {
 	west, south, east, north := steps[0], steps[1], steps[2], steps[3]
-	if len(c.entries) <= fewEntries || c.settled || size == 0 {
+	if len(c.entries) <= fewEntries || c.settled || c.size == 0 {
 		return visit(c, r)
 	}
-	below := size - levelBits
+	below := c.size - levelBits
 	if east>>below-west>>below > 1 || north>>below-south>>below > 1 {
 		return visit(c, r)
 	}
-	if x.charge(c, size, len(c.entries)); c.children.Load() == nil {
+	if x.charge(c, len(c.entries)); c.children.Load() == nil {
 		return visit(c, r)
 	}
 	for n := south >> below << below; n <= north; n += 1 << below {
 		for e := west >> below << below; e <= east; e += 1 << below {
-			child, piece := x.child(c, e, n, below), r.within(x.cellRect(e, n, below))
+			child, piece := x.child(c, e, n), r.within(x.cellRect(e, n, below))
 			inChild := [4]uint32{max(west, e), max(south, n), min(east, e+1<<below-1), min(north, n+1<<below-1)}
-			if child == nil && !visit(c, piece) || child != nil && !x.piecesAt(child, below, piece, inChild, visit) {
+			if child == nil && !visit(c, piece) || child != nil && !x.piecesAt(child, piece, inChild, visit) {
 				return false
 			}
 		}

@@ -16,7 +16,7 @@ func newUnion(shapes []Shape) union {
 			members[i] = gridless{polygon}
 		}
 	}
-	return union{shapes, newIndex(members, min(max(512*vertices, 1<<20), 64<<20))}
+	return union{shapes, newIndex(members, min(max(256*vertices+8192*len(shapes), 1<<20), 64<<20))}
 }
 
 // gridless keeps a polygon from building a grid of its own behind an index.

@@ -180,6 +180,7 @@ func TestZonesSettleMostSmallRectangles(t *testing.T) {
 func TestIndexKeepsToItsBudget(t *testing.T) {
 	zones := must(NewZones(scatteredZones(300, Rect{0, 0, 1, 1}, 1)))
 	lon, lat, _ := columns(scatter(rand.New(rand.NewPCG(4, 4)), Rect{0, 0, 2, 2}, 20_000))
+	zones.all.budget = 1 << 19
 	zones.Locate(lon, lat, nil, nil)
 	var size func(*cell) int
 	size = func(c *cell) (total int) {
