@@ -21,6 +21,8 @@ const (
 	latestIdleSeconds = 600
 	// latestRest is the pause after an index has failed.
 	latestRest = time.Minute
+	// latestShare divides the memory budget into the room of all shards' indexes when they are new.
+	latestShare = 5
 )
 
 // Latest returns parts that hold each id's newest row of v in a half-open time range, or only that of
@@ -172,9 +174,6 @@ func (s *Shard) buildLatest(current *Version) {
 		s.installLatest(index, err)
 	})
 }
-
-// latestShare is the part of the memory budget that the indexes of all shards may take when they are new.
-const latestShare = 5
 
 func (s *Shard) installLatest(index *latest.Index, err error) {
 	s.mu.Lock()

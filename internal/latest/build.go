@@ -1,6 +1,7 @@
 package latest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -35,8 +36,8 @@ type Basis struct {
 // BasisOf returns the basis that all parts of a shard make.
 func BasisOf(parts []exec.Part) Basis { return Basis{parts, table.MinTime} }
 
-// Basis returns the index's rows as they were at the last snapshot, from which the next index is
-// built without a read of the disk.
+// Basis returns the index's rows, from which the next index is built without a read of the disk.
+// It must follow a snapshot, with no write between.
 func (x *Index) Basis() Basis {
 	return Basis{[]exec.Part{{Source: x.store.View(), Marks: x.marks}}, x.options.Floor}
 }
@@ -61,12 +62,14 @@ func (b Basis) Build(ctx context.Context, options Options) (*Index, error) {
 			ahead.add(row, options.Floor)
 		}
 		if ahead.count > 0 {
-			if err := x.copyIn(ctx, ahead.subset()); err != nil {
+			batch, err := x.copyOf(ctx, ahead.subset())
+			if err != nil {
 				return nil, err
 			}
+			x.Append(batch)
 		}
 	}
-	if x.built = x.Memory(); x.built > options.Room {
+	if x.built = x.Memory(); x.built > options.Room || x.err != nil {
 		return nil, ErrTooLarge
 	}
 	return x, nil
@@ -75,27 +78,30 @@ func (b Basis) Build(ctx context.Context, options Options) (*Index, error) {
 // fetchSettled adds the newest row before the floor of one id, or of each if id is empty.
 func (x *Index) fetchSettled(ctx context.Context, parts []exec.Part, id string) error {
 	found, err := Search(ctx, parts, table.MinTime, x.options.Floor, id, nil)
-	for i := 0; i < len(found) && err == nil; i++ {
-		err = x.copyIn(ctx, found[i])
+	for _, part := range found {
+		batch, err := x.copyOf(ctx, part)
+		if err != nil {
+			return err
+		}
+		x.insert(batch, false)
 	}
-	return err
+	return cmp.Or(err, x.err)
 }
 
-func (x *Index) copyIn(ctx context.Context, part exec.Part) error {
-	if size := part.Source.Summary().Size; x.built == 0 && x.Memory()+3*size > x.options.Room {
-		return ErrTooLarge
+// copyOf returns a part's rows. During a build it first makes sure that they can fit.
+func (x *Index) copyOf(ctx context.Context, part exec.Part) (*scan.Batch, error) {
+	const growth = 3 // from raw rows to indexed ones
+	if x.built == 0 && x.Memory()+growth*part.Source.Summary().Size > x.options.Room {
+		return nil, ErrTooLarge
 	}
 	stored, err := part.Source.Columns(&scan.Work{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	columns := append(scan.KeyColumns(), slices.DeleteFunc(stored, func(c scan.Column) bool {
 		return c.ID < scan.FirstAttr || slices.Contains(x.options.Dropped, c.ID)
 	})...)
 	rows := scan.NewBatch(columns)
-	if _, err := exec.Copy(ctx, part, columns, rows); err != nil {
-		return err
-	}
-	x.Append(rows)
-	return x.err
+	_, err = exec.Copy(ctx, part, columns, rows)
+	return rows, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // noRow ends an id's chain of rows.
-const noRow = math.MaxUint32
+const noRow = math.MaxInt32
 
 // Snapshot is an index at one moment. It is read without a lock.
 type Snapshot struct {
@@ -53,17 +53,38 @@ func (m *moment) Select(w *scan.Work, f *scan.Filter, _ *scan.Marks, run []scan.
 	found, times := newList(), m.view.Rows().Times()
 	defer lists.Put(found)
 	err := m.view.Select(w, f, m.marks, run, found)
-	for _, span := range found.Spans {
-		keep(found, span, dst, func(row int) bool { return m.newest(scan.At(span.Block, row), times) })
+	// The rows are scattered, so each step is taken for all of them, and the waits for memory overlap.
+	w.Rows, w.Codes = w.Rows[:0], w.Codes[:0]
+	for _, row := range found.Addresses() {
+		w.Rows = append(w.Rows, m.next[row].Load())
 	}
+	for _, next := range w.Rows {
+		w.Codes = append(w.Codes, times[min(int(next), len(times)-1)])
+	}
+	newest := w.Rows[:0]
+	for i, next := range w.Rows {
+		until := w.Codes[i]
+		if !m.has(next) {
+			until = m.timeFrom(next)
+		}
+		if until >= m.to {
+			newest = append(newest, uint32(i))
+		}
+	}
+	dst.AddPicked(found, newest)
 	return err
 }
 
-func (m *moment) newest(row scan.Address, times []int64) bool {
-	for next := m.next[row].Load(); next != noRow; next = m.next[next].Load() {
-		if int(next) < len(times) && !m.marks.Has(scan.Address(next)) {
-			return times[next] >= m.to && times[row] < m.to
+func (s *Snapshot) has(row uint32) bool {
+	return int(row) < s.view.Summary().Rows && !s.marks.Has(scan.Address(row))
+}
+
+// timeFrom returns the time of the first row that the snapshot has, from one on along its chain.
+func (s *Snapshot) timeFrom(row uint32) int64 {
+	for ; row != noRow; row = s.next[row].Load() {
+		if s.has(row) {
+			return s.view.Rows().Times()[row]
 		}
 	}
-	return times[row] < m.to
+	return math.MaxInt64
 }

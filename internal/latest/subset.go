@@ -64,8 +64,14 @@ func (p *picked) Select(w *scan.Work, f *scan.Filter, _ *scan.Marks, run []scan.
 	defer lists.Put(found)
 	err := p.Source.Select(w, f, nil, run, found)
 	for _, span := range found.Spans {
-		rows := p.blocks[span.Block]
-		keep(found, span, dst, rows.Has)
+		var kept pack.Mask
+		rows, wanted := found.Rows(span), p.blocks[span.Block]
+		for i := range int(span.Len) {
+			if wanted.Has(rows.At(i)) {
+				kept.Set(rows.At(i))
+			}
+		}
+		dst.Add(span.Block, &kept)
 	}
 	return err
 }
@@ -76,22 +82,4 @@ func newList() *scan.List {
 	list := lists.Get().(*scan.List)
 	list.Reset()
 	return list
-}
-
-// keep adds to dst the rows of one of found's spans that pass a test.
-func keep(found *scan.List, span scan.Span, dst *scan.List, passes func(row int) bool) {
-	rows := found.Rows(span)
-	if span.Len == 1 {
-		if passes(rows.At(0)) {
-			dst.AddRow(scan.At(span.Block, rows.At(0)))
-		}
-		return
-	}
-	var kept pack.Mask
-	for i := range int(span.Len) {
-		if passes(rows.At(i)) {
-			kept.Set(rows.At(i))
-		}
-	}
-	dst.Add(span.Block, &kept)
 }

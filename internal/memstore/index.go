@@ -1,7 +1,6 @@
 package memstore
 
 import (
-	"cmp"
 	"hash/maphash"
 	"slices"
 
@@ -13,7 +12,8 @@ import (
 // fills, and two runs of one size merge, so there are few, and a row is moved a few times.
 type run struct {
 	from, to      uint32 // blocks
-	byPlace, byID []entry
+	summary       scan.Summary
+	byPlace, byID index
 }
 
 // mostRunBlocks bounds the pause that one merge adds to a write.
@@ -23,6 +23,7 @@ const mostRunBlocks = 64
 type entry struct {
 	key uint64
 	row scan.Address
+	spot
 }
 
 var seed = maphash.MakeSeed()
@@ -32,14 +33,15 @@ func idKey(id string) uint64 { return maphash.String(seed, id) >> 1 }
 
 // indexBlock indexes the next full block.
 func (v *View) indexBlock(block uint32) {
-	next := run{from: block, to: block + 1, byPlace: make([]entry, 0, scan.BlockRows), byID: make([]entry, 0, scan.BlockRows)}
+	byPlace, byID := make([]entry, 0, scan.BlockRows), make([]entry, 0, scan.BlockRows)
 	for row := scan.At(block, 0); row.Block() == block; row++ {
-		next.byPlace = append(next.byPlace, entry{translator.Key(v.curve, v.rows.Point(int(row))), row})
+		x, y := translator.Cell(v.rows.Point(int(row)))
+		byPlace = append(byPlace, entry{v.curve.Position(x, y), row, spotOf(x, y)})
 		if id := v.rows.RowID(int(row)); id != "" {
-			next.byID = append(next.byID, entry{idKey(id), row})
+			byID = append(byID, entry{idKey(id), row, spotOf(x, y)})
 		}
 	}
-	for _, entries := range [][]entry{next.byPlace, next.byID} {
+	for _, entries := range [][]entry{byPlace, byID} {
 		slices.SortFunc(entries, func(a, b entry) int {
 			if a.key < b.key || a.key == b.key && a.row < b.row {
 				return -1
@@ -47,15 +49,17 @@ func (v *View) indexBlock(block uint32) {
 			return 1
 		})
 	}
-	runs := v.runs
+	runs, next := v.runs, run{from: block, to: block + 1, summary: v.full[block]}
 	for len(runs) > 0 && next.to-next.from < mostRunBlocks {
 		last := &runs[len(runs)-1]
 		if last.to-last.from != next.to-next.from {
 			break
 		}
-		next = run{last.from, next.to, merge(last.byPlace, next.byPlace), merge(last.byID, next.byID)}
-		runs = runs[:len(runs)-1]
+		byPlace, byID = merge(last.byPlace.entries, byPlace), merge(last.byID.entries, byID)
+		next.from, runs = last.from, runs[:len(runs)-1]
+		next.summary.Add(&last.summary)
 	}
+	next.byPlace, next.byID = newIndex(byPlace), newIndex(byID)
 	v.runs = append(slices.Clip(runs), next)
 }
 
@@ -76,10 +80,30 @@ func merge(a, b []entry) []entry {
 	return merged
 }
 
-// within returns the entries whose keys are in a range.
-func within(entries []entry, r translator.Range) []entry {
-	byKey := func(e entry, key uint64) int { return cmp.Compare(e.key, key) }
-	from, _ := slices.BinarySearchFunc(entries, r.From, byKey)
-	n, _ := slices.BinarySearchFunc(entries[from:], r.To, byKey)
-	return entries[from : from+n]
+// index is sorted entries.
+type index struct {
+	entries []entry
+	// fences has the key of every few entries. It is small enough to stay in the processor's cache.
+	fences []uint64
+}
+
+const entriesPerFence = 16
+
+func newIndex(entries []entry) index {
+	fences := make([]uint64, (len(entries)+entriesPerFence-1)/entriesPerFence)
+	for i := range fences {
+		fences[i] = entries[i*entriesPerFence].key
+	}
+	return index{entries, fences}
+}
+
+// around returns the entries whose keys are in a range, and a few on either side.
+func (x *index) around(r translator.Range) []entry {
+	from, _ := slices.BinarySearch(x.fences, r.From)
+	n := 1
+	for from+n < len(x.fences) && x.fences[from+n] < r.To {
+		n *= 2
+	}
+	n, _ = slices.BinarySearch(x.fences[from:min(from+n, len(x.fences))], r.To)
+	return x.entries[max(from-1, 0)*entriesPerFence : min((from+n)*entriesPerFence, len(x.entries))]
 }

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/pyro/pyro/curve"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/scan"
 	. "github.com/pyro/pyro/internal/storetest"
+	"github.com/pyro/pyro/translator"
 )
 
 func TestEveryViewFindsItsOwnRows(t *testing.T) {
@@ -37,6 +39,18 @@ func TestEveryViewFindsItsOwnRows(t *testing.T) {
 			if slices.Sort(got); err != nil || !slices.Equal(got, want) {
 				t.Fatalf("%+v finds %d of %d rows (%v), want %d", s, len(got), view.Summary().Rows, err, len(want))
 			}
+		}
+	}
+}
+
+func TestAWindowKeepsEveryPointOfItsBox(t *testing.T) {
+	r := NewRandom(1)
+	for range 20_000 {
+		p := geom.Point{Lon: r.Float64()*340 - 170, Lat: r.Float64()*160 - 80}
+		reach := func() float64 { return r.OneOf(0, 1e-5, 0.5, 3, 9) * r.Float64() }
+		box := geom.Box{West: p.Lon - reach(), South: p.Lat - reach(), East: p.Lon + reach(), North: p.Lat + reach()}
+		if len(windowOf(box).keep(nil, []entry{{spot: spotOf(translator.Cell(p))}}, translator.Range{To: 1})) != 1 {
+			t.Fatalf("the window of %v leaves out %v", box, p)
 		}
 	}
 }

@@ -42,76 +42,102 @@ func (v *View) block(number uint32) *scan.Summary {
 
 // Plan takes rows from each run's index, or whole blocks where the index would be the longer way.
 func (v *View) Plan(w *scan.Work, f *scan.Filter, dst []scan.Candidate) ([]scan.Candidate, error) {
-	// A row from an index costs about as much as testing this many in a block.
-	const rowsPerEntry, mostRanges = 6, 4
+	// An entry of an index costs about as much as testing this many rows in a block.
+	const rowsPerEntry, mostRanges = 4, 4
 	var buffer [4 * mostRanges]translator.Range
 	var found [mostRanges][]entry
+	var near window
 	ranges := buffer[:0]
 	for i := range v.runs {
-		r, start, toTest := &v.runs[i], len(dst), 0
-		if dst, toTest = v.planBlocks(f, r.from, r.to, dst); toTest == 0 {
+		r := &v.runs[i]
+		switch relation := f.Relate(&r.summary); {
+		case relation == geom.Outside:
 			continue
-		}
-		index := r.byPlace
-		if f.ID != "" {
+		case f.ID == "" && (f.Shape == nil || relation == geom.Inside):
+			dst = v.planBlocks(f, r.from, r.to, dst)
+			continue
+		case len(ranges) > 0:
+		case f.ID != "":
 			key := idKey(f.ID)
-			index, ranges = r.byID, append(buffer[:0], translator.Range{From: key, To: key + 1, Inside: f.Shape == nil})
-		} else if len(ranges) == 0 {
-			ranges = translator.Cover(ranges, v.curve, f.Shape, mostRanges)
+			ranges, near = append(ranges, translator.Range{From: key, To: key + 1, Inside: f.Shape == nil}), windowOf(f.Shape)
+		default:
+			ranges, near = translator.Cover(ranges, v.curve, f.Shape, mostRanges), windowOf(f.Shape)
 			w.KeyRanges += int64(len(ranges))
 		}
-		entries := 0
+		index, entries := &r.byPlace, 0
+		if f.ID != "" {
+			index = &r.byID
+		}
 		for j, keys := range ranges {
-			found[j] = within(index, keys)
+			found[j] = index.around(keys)
 			entries += len(found[j])
 		}
-		if entries*rowsPerEntry > toTest {
+		if entries*rowsPerEntry > v.rowsInTime(f, r) {
+			dst = v.planBlocks(f, r.from, r.to, dst)
 			continue
 		}
-		dst = dst[:start]
 		for j, keys := range ranges {
-			for _, e := range found[j] {
-				if time := v.rows.Times()[e.row]; time >= f.From && time < f.To && (f.ID == "" || f.ID == v.rows.RowID(int(e.row))) {
-					dst = append(dst, e.row.Candidate(keys.Inside))
-				}
+			w.Rows = near.keep(w.Rows[:0], found[j], keys)
+			for _, row := range w.Rows {
+				dst = append(dst, scan.Address(row).Candidate(keys.Inside))
 			}
 		}
 	}
-	dst, _ = v.planBlocks(f, uint32(len(v.full)), uint32(len(v.full)+1), dst)
-	return dst, nil
+	return v.planBlocks(f, uint32(len(v.full)), uint32(len(v.full)+1), dst), nil
 }
 
-// planBlocks appends the blocks that may match, and says how many of their rows need a test of place or id.
-func (v *View) planBlocks(f *scan.Filter, from, to uint32, dst []scan.Candidate) (_ []scan.Candidate, toTest int) {
+// rowsInTime returns the rows of those of a run's blocks that reach the filter's time range.
+func (v *View) rowsInTime(f *scan.Filter, r *run) (rows int) {
+	for i := r.from; i < r.to; i++ {
+		rows += scan.BlockRows * bit(v.full[i].Last >= f.From && v.full[i].First < f.To)
+	}
+	return rows
+}
+
+// planBlocks appends the blocks that may match.
+func (v *View) planBlocks(f *scan.Filter, from, to uint32, dst []scan.Candidate) []scan.Candidate {
 	for number := from; number < to; number++ {
-		block := v.block(number)
-		if relation := f.Relate(block); relation != geom.Outside {
-			inside := relation == geom.Inside || f.Shape == nil
-			dst = append(dst, scan.Candidate{Block: number, Row: scan.WholeBlock, Inside: inside})
-			if !inside || f.ID != "" {
-				toTest += block.Rows
-			}
+		if relation := f.Relate(v.block(number)); relation != geom.Outside {
+			dst = append(dst, scan.Candidate{Block: number, Row: scan.WholeBlock, Inside: relation == geom.Inside || f.Shape == nil})
 		}
 	}
-	return dst, toTest
+	return dst
 }
 
 // Select tests the candidates' rows.
 func (v *View) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []scan.Candidate, dst *scan.List) error {
-	for _, c := range run {
-		if c.Row == scan.WholeBlock {
-			v.selectBlock(w, f, marks, c, dst)
+	for len(run) > 0 {
+		n := 1
+		if run[0].Row == scan.WholeBlock {
+			v.selectBlock(w, f, marks, run[0], dst)
+		} else {
+			for n < min(len(run), scan.BlockRows) && run[n].Row != scan.WholeBlock {
+				n++
+			}
+			v.selectRows(w, f, marks, run[:n], dst)
+		}
+		run = run[n:]
+	}
+	return nil
+}
+
+// selectRows fetches the keys before it tests any, so that the waits for memory overlap.
+func (v *View) selectRows(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []scan.Candidate, dst *scan.List) {
+	w.Codes = slices.Grow(w.Codes[:0], len(run))[:len(run)]
+	times, lons, lats := v.rows.Times(), v.rows.Columns[scan.Lon].Floats, v.rows.Columns[scan.Lat].Floats
+	for i, c := range run {
+		row := scan.At(c.Block, int(c.Row))
+		w.Codes[i], w.Lons[i], w.Lats[i] = times[row], lons[row], lats[row]
+	}
+	for i, c := range run {
+		row := scan.At(c.Block, int(c.Row))
+		if w.Codes[i] < f.From || w.Codes[i] >= f.To || marks.Has(row) || f.ID != "" && f.ID != v.rows.RowID(int(row)) {
 			continue
 		}
-		row := scan.At(c.Block, int(c.Row))
-		if !c.Inside {
-			w.RowsTested++
-		}
-		if !marks.Has(row) && (c.Inside || f.Shape.Contains(v.rows.Point(int(row)))) {
+		if w.RowsTested += int64(bit(!c.Inside)); c.Inside || f.Shape.Contains(geom.Point{Lon: w.Lons[i], Lat: w.Lats[i]}) {
 			dst.AddRow(row)
 		}
 	}
-	return nil
 }
 
 func (v *View) selectBlock(w *scan.Work, f *scan.Filter, marks *scan.Marks, c scan.Candidate, dst *scan.List) {
