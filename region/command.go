@@ -34,9 +34,13 @@ type command struct {
 	size   int // in the log
 	// keys are those of a Put's rows. They are derived, and not logged.
 	keys *exec.Keys
-	// files hold the rows of a large batch. Such a command goes into a checkpoint and not into the log.
+	// files hold the rows of a large batch.
 	files []*file
 }
+
+// logged reports whether the command goes into the log. The effect of any other goes into a checkpoint.
+// So no replay depends on what an expression means to a later version.
+func (c *command) logged() bool { return c.files == nil && (c.filter == nil || c.filter.Where == nil) }
 
 func (c *command) encode() ([]byte, error) {
 	lasting := 0

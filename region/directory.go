@@ -120,7 +120,7 @@ func (n *Node) removeFile(path string) {
 	}
 }
 
-// removeUnnamed removes the segment files that a crash left behind. It removes nothing where
+// removeUnnamed removes the segment and spill files that a crash left behind. It removes nothing where
 // there is a sign that the checkpoints, and not the files, are what is wrong.
 func (n *Node) removeUnnamed(states map[uint64]*checkpoint) error {
 	names, err := n.disk.FS.List(n.segmentDir)
@@ -129,6 +129,9 @@ func (n *Node) removeUnnamed(states map[uint64]*checkpoint) error {
 	}
 	present := map[uint64][]uint64{}
 	for _, name := range names {
+		if strings.HasSuffix(name, spillSuffix) {
+			n.removeFile(n.disk.FS.PathJoin(n.segmentDir, name))
+		}
 		var shard, number uint64
 		if _, err := fmt.Sscanf(name, "%d-%d.seg", &shard, &number); err != nil || !strings.HasSuffix(name, ".seg") {
 			continue

@@ -136,7 +136,7 @@ func (p *part) search(c *command) (_ *scan.Marks, err error) {
 	switch {
 	case c.op == opPut:
 		rows, err = c.keys.Find(p.snapshot())
-	case p.file != nil && c.filter.ID == "" && c.filter.Relate(p.file.Summary()) == geom.Inside:
+	case p.file != nil && c.filter.ID == "" && c.filter.Where == nil && c.filter.Relate(p.file.Summary()) == geom.Inside:
 		return scan.AllMarked(p.file.Rows), nil
 	default:
 		rows, err = exec.Find(context.Background(), p.snapshot(), c.filter)

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/budget"
 	"github.com/pyro/pyro/internal/cache"
 	"github.com/pyro/pyro/internal/segment"
 )
@@ -41,6 +42,8 @@ type Node struct {
 	memstoreBytes atomic.Int64
 	space         spaceCheck
 	profiled      atomic.Bool
+	queryMemory   *budget.Pool
+	spills        atomic.Uint64
 
 	mu        sync.Mutex
 	shards    []*Shard
@@ -56,6 +59,7 @@ func Open(dir string, options Options) (*Node, error) {
 	n := &Node{options: options, segmentDir: options.FS.PathJoin(dir, segmentFolder), mergeTurn: make(chan struct{}, 1)}
 	n.disk.FS, n.disk.Cache = options.FS, cache.New(options.Memory)
 	n.disk.Cache.Reserve(2 * int64(options.logMemtable()))
+	n.queryMemory = budget.NewPool(options.Memory/4, n.disk.Cache.Reserve, n.newSpill)
 	if err := n.openDirectory(dir); err != nil {
 		return nil, err
 	}

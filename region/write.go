@@ -85,7 +85,7 @@ type writeQueue struct {
 func (s *Shard) submit(c *command) *request {
 	c.stamp = time.Now().Unix()
 	r := &request{command: c, wake: make(chan struct{}, 1)}
-	if c.files == nil {
+	if c.logged() {
 		if r.entry, r.err = c.encode(); r.err != nil {
 			return r
 		}
@@ -152,8 +152,8 @@ func (s *Shard) commit(group []*request) {
 			r.applied, changed = true, true
 			s.mergeUnsettled = s.mergeUnsettled || r.files != nil || r.deleted > 0
 			filesChanged = filesChanged || r.files != nil
-			checkpoint = checkpoint || filesChanged || r.deleted > manyDeleted
-			if r.files == nil {
+			checkpoint = checkpoint || !r.logged() || r.deleted > manyDeleted
+			if r.logged() {
 				c.set(logKey(keyEntry, s.id, s.applied), r.entry)
 			}
 		}

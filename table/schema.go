@@ -7,8 +7,10 @@ package table
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -106,12 +108,19 @@ func (s Schema) Fields() []Field { return append(Keys(), s.Attrs...) }
 
 // Location returns the table's time zone.
 func (s Schema) Location() (*time.Location, error) {
+	if zone, ok := zones.Load(s.Zone); ok {
+		return zone.(*time.Location), nil
+	}
 	zone, err := time.LoadLocation(s.Zone)
-	if err != nil || s.Zone == "Local" {
+	if err != nil || s.Zone == "Local" || s.Zone != "" && path.Clean(s.Zone) != s.Zone {
 		return nil, fault.Invalid.Errorf("unknown time zone %q: use an IANA name such as America/New_York", s.Zone)
 	}
+	zones.Store(s.Zone, zone)
 	return zone, nil
 }
+
+// zones holds those that have been loaded, which takes longer than a small query.
+var zones sync.Map
 
 // Fold returns the form of a table or column name by which names are compared.
 func Fold(name string) string { return strings.ToLower(name) }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pyro/pyro/fault"
-	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -24,8 +24,8 @@ type definition struct {
 	NextColumn scan.ColumnID
 	Dropped    []scan.ColumnID
 
-	byName map[string]int
-	all    exec.Projection
+	byName  map[string]int
+	planned plan.Table
 }
 
 type column struct {
@@ -58,15 +58,12 @@ func decodeDefinition(data []byte) (*definition, error) {
 
 // index derives the fields that are not stored.
 func (d *definition) index() {
-	d.byName, d.all = make(map[string]int, len(d.Columns)), exec.Projection{}
+	d.byName, d.planned = make(map[string]int, len(d.Columns)), plan.Table{Title: fmt.Sprintf("table %q", d.Name), Zone: d.Zone}
+	all := &d.planned.Columns
 	for i, c := range d.Columns {
 		d.byName[table.Fold(c.Name)] = i
-		c.addTo(&d.all)
+		all.Names, all.Columns = append(all.Names, c.Name), append(all.Columns, scan.Column{ID: c.ID, Type: c.Type})
 	}
-}
-
-func (c *column) addTo(p *exec.Projection) {
-	p.Names, p.Columns = append(p.Names, c.Name), append(p.Columns, scan.Column{ID: c.ID, Type: c.Type})
 }
 
 func (d *definition) clone() *definition {
@@ -87,26 +84,7 @@ func (d *definition) column(name string) (*column, error) {
 	if i, ok := d.byName[table.Fold(name)]; ok {
 		return &d.Columns[i], nil
 	}
-	return nil, fault.NotFound.Errorf("table %q has no column %.80q; it has %s", d.Name, name, table.ListNames(d.all.Names))
-}
-
-// project returns the named columns, or all if none is named.
-func (d *definition) project(names []string) (*exec.Projection, error) {
-	if len(names) == 0 {
-		return &d.all, nil
-	}
-	p := &exec.Projection{Names: make([]string, 0, len(names)), Columns: make([]scan.Column, 0, len(names))}
-	for _, name := range names {
-		c, err := d.column(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(p.Names, c.Name) {
-			return nil, fault.Invalid.Errorf("column %q is selected twice", c.Name)
-		}
-		c.addTo(p)
-	}
-	return p, nil
+	return nil, fault.NotFound.Errorf("table %q has no column %.80q; it has %s", d.Name, name, table.ListNames(d.planned.Columns.Names))
 }
 
 func (d *definition) add(field table.Field) error {

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
@@ -80,15 +81,19 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 	if err != nil {
 		return 0, err
 	}
-	if rows.Shape == nil && rows.ID == "" && rows.During == (query.TimeRange{}) {
+	if rows.Shape == nil && rows.ID == "" && rows.During == (query.TimeRange{}) && rows.Where == "" {
 		return 0, fault.Invalid.Errorf("the selection is empty; to delete every row, select a box around the whole world")
 	}
-	filter, err := prepare(&rows)
-	if err != nil {
-		return 0, err
-	}
 	err = s.writing(ctx, func() error {
+		if rows.Where != "" { // its columns must keep their types until it has run
+			s.catalog.Lock()
+			defer s.catalog.Unlock()
+		}
 		t, err := s.find(name)
+		if err != nil {
+			return err
+		}
+		filter, err := plan.Select(&t.definition.Load().planned, rows)
 		if err == nil {
 			deleted, err = t.shard.Delete(ctx, &filter, key)
 		}

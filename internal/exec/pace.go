@@ -18,21 +18,35 @@ func WithPacer(ctx context.Context, pacer Pacer) context.Context {
 	return context.WithValue(ctx, pacerKey{}, pacer)
 }
 
-// pace reports the worker's time since it last began to count.
-func (s *search) pace(w *worker) error {
-	if s.pacer == nil {
+// Clock times the work of one goroutine for its query's pacer.
+type Clock struct {
+	pacer Pacer
+	since time.Time
+}
+
+// NewClock returns a running clock.
+func NewClock(ctx context.Context) (c Clock) {
+	c.pacer, _ = ctx.Value(pacerKey{}).(Pacer)
+	c.Restart()
+	return c
+}
+
+// Pace reports the time since the clock began to count, once that is worth a call.
+func (c *Clock) Pace() error {
+	if c.pacer == nil {
 		return nil
 	}
-	worked := time.Since(w.since)
+	worked := time.Since(c.since)
 	if worked < helpAfter {
 		return nil
 	}
-	defer s.restartClock(w)
-	return s.pacer.Pace(worked)
+	defer c.Restart()
+	return c.pacer.Pace(worked)
 }
 
-func (s *search) restartClock(w *worker) {
-	if s.pacer != nil {
-		w.since = time.Now()
+// Restart forgets the time so far, which was not work.
+func (c *Clock) Restart() {
+	if c.pacer != nil {
+		c.since = time.Now()
 	}
 }

@@ -14,12 +14,6 @@ import (
 // A batch of results stays within the processor's cache, and is small however wide the rows are.
 const batchRows, batchBytes = 2048, 1 << 20
 
-// Projection is the columns of a result.
-type Projection struct {
-	Names   []string
-	Columns []scan.Column
-}
-
 // result is a batch that is being filled.
 type result struct {
 	table.Batch
@@ -28,20 +22,34 @@ type result struct {
 
 var results = sync.Pool{New: func() any { return new(result) }}
 
-func (p *Projection) newResult() *result {
+func newResult(p *scan.Projection) *result {
 	r := results.Get().(*result)
-	r.Columns, r.rows, r.size = slices.Grow(r.Columns[:0], len(p.Columns))[:len(p.Columns)], 0, 0
-	for i, c := range p.Columns {
-		r.Columns[i].Reset()
-		r.Columns[i].Name, r.Columns[i].Type = p.Names[i], c.Type
+	r.reset(p.Columns)
+	for i, name := range p.Names {
+		r.Columns[i].Name = name
 	}
 	return r
+}
+
+// reset empties the batch and gives it these columns.
+func (r *result) reset(columns []scan.Column) {
+	r.Columns, r.rows, r.size = slices.Grow(r.Columns[:0], len(columns))[:len(columns)], 0, 0
+	for i, c := range columns {
+		r.Columns[i].Reset()
+		r.Columns[i].Type = c.Type
+	}
+}
+
+// rowSize estimates the bytes of one of a part's rows.
+func (p *Part) rowSize(columns int) int {
+	summary := p.Source.Summary()
+	return max(summary.Size/summary.Rows, 8*columns, 1)
 }
 
 // stream is a search whose rows go to a caller.
 type stream struct {
 	*search
-	projection *Projection
+	projection *scan.Projection
 	limit      int64
 	yield      func(*table.Batch, error) bool
 	yielded    bool
@@ -52,11 +60,11 @@ type stream struct {
 
 // Rows yields the rows that match, up to a limit unless that is 0. It yields at least one
 // batch or an error, and an error comes last.
-func Rows(ctx context.Context, parts []Part, filter *scan.Filter, p *Projection, limit int64, stats *query.Stats, yield func(*table.Batch, error) bool) {
+func Rows(ctx context.Context, parts []Part, filter *scan.Filter, p *scan.Projection, limit int64, stats *query.Stats, yield func(*table.Batch, error) bool) {
 	s := &stream{search: newSearch(ctx, parts, filter), projection: p, limit: limit, yield: yield}
 	s.run()
 	if s.err == nil && !s.yielded {
-		s.deliver(p.newResult())
+		s.deliver(newResult(p))
 	}
 	s.stats.RowsReturned = s.returned
 	satisfied := s.refused || limit > 0 && s.returned == limit
@@ -102,7 +110,7 @@ func (s *stream) deliver(r *result) {
 // produce turns runs into results until none is left. The first goroutine delivers, its own
 // results and the helpers'.
 func (s *stream) produce(first bool) {
-	w, r := s.newWorker(), s.projection.newResult()
+	w, r := s.newWorker(), newResult(s.projection)
 	most := batchRows
 	if s.limit > 0 {
 		most = int(min(s.limit, batchRows))
@@ -115,8 +123,7 @@ func (s *stream) produce(first bool) {
 		if err = part.Source.Load(&w.Work, s.projection.Columns, &w.list); err != nil {
 			break
 		}
-		summary := part.Source.Summary()
-		rowSize := max(summary.Size/summary.Rows, 8*len(r.Columns))
+		rowSize := part.rowSize(len(r.Columns))
 		for rest := w.list; rest.Len > 0 && !s.stopped.Load(); {
 			rest.Cut(min(most-r.rows, batchBytes/rowSize+1), &w.head)
 			if err = read(w, part, s.projection.Columns, &w.head, &r.Batch); err != nil {
@@ -124,18 +131,18 @@ func (s *stream) produce(first bool) {
 				return
 			}
 			if r.rows, r.size = r.rows+w.head.Len, r.size+w.head.Len*rowSize; r.rows == most || r.size >= batchBytes {
-				if err = s.pace(w); err != nil {
+				if err = w.Pace(); err != nil {
 					s.retire(w, err)
 					return
 				}
 				s.emit(r, first)
-				s.restartClock(w)
-				r = s.projection.newResult()
+				w.Restart()
+				r = newResult(s.projection)
 			}
 		}
 		if first && len(s.handed) > 0 {
 			s.deliverHanded()
-			s.restartClock(w)
+			w.Restart()
 		}
 	}
 	s.retire(w, err)

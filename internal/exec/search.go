@@ -40,7 +40,8 @@ const (
 type search struct {
 	ctx    context.Context
 	filter scan.Filter
-	pacer  Pacer
+	// complete says that the filter's conditions are all there is to its Where.
+	complete bool
 	// counting lets parts that lie wholly inside be counted without a look at their rows.
 	counting bool
 	stopped  atomic.Bool
@@ -55,6 +56,7 @@ type search struct {
 	part       *Part
 	candidates []scan.Candidate // of part
 	taken      int
+	longestRun int // doubles with each run
 	stats      query.Stats
 	err        error
 }
@@ -62,9 +64,12 @@ type search struct {
 // worker is one goroutine's memory.
 type worker struct {
 	scan.Work
-	run        []scan.Candidate
-	list, head scan.List
-	since      time.Time // for the pacer
+	Clock
+	filter           scan.Filter // the search's, or narrower
+	run              []scan.Candidate
+	list, head, kept scan.List
+	tested           result
+	passed           []uint32
 }
 
 var (
@@ -74,8 +79,10 @@ var (
 
 func newSearch(ctx context.Context, parts []Part, filter *scan.Filter) *search {
 	s := searches.Get().(*search)
-	*s = search{ctx: ctx, filter: *filter, parts: parts, candidates: s.candidates[:0], started: time.Now()}
-	s.pacer, _ = ctx.Value(pacerKey{}).(Pacer)
+	*s = search{ctx: ctx, filter: *filter, parts: parts, candidates: s.candidates[:0], longestRun: mostRunCandidates, started: time.Now()}
+	if filter.Where != nil {
+		s.filter.Conditions, s.complete = filter.Where.Conditions()
+	}
 	return s
 }
 
@@ -93,8 +100,7 @@ func (s *search) finish(stats *query.Stats) error {
 
 func (s *search) newWorker() *worker {
 	w := workers.Get().(*worker)
-	w.Stats, w.list.CountOnly = query.Stats{}, s.counting
-	s.restartClock(w)
+	w.Stats, w.filter, w.Clock = query.Stats{}, s.filter, NewClock(s.ctx)
 	return w
 }
 
@@ -107,20 +113,29 @@ func (s *search) retire(w *worker, err error) {
 		s.err = err
 		s.stopped.Store(true)
 	}
+	w.filter, w.Clock = scan.Filter{}, Clock{}
 	workers.Put(w)
 }
 
 // next selects the rows of another run into w.list, and returns their part, or nil at the end.
 func (s *search) next(w *worker) (*Part, error) {
-	if err := s.pace(w); err != nil {
+	if err := w.Pace(); err != nil {
 		return nil, err
 	}
 	part, err := s.take(w)
 	if part == nil || err != nil {
 		return nil, err
 	}
+	decided, err := s.decidedBy(w, part)
+	if err != nil {
+		return nil, err
+	}
 	w.list.Reset()
-	return part, part.Source.Select(&w.Work, &s.filter, part.Marks, w.run, &w.list)
+	w.list.CountOnly = s.counting && decided
+	if err = part.Source.Select(&w.Work, &w.filter, part.Marks, w.run, &w.list); err == nil && !decided {
+		err = w.keepMatching(part, s.filter.Where)
+	}
+	return part, err
 }
 
 func (s *search) take(w *worker) (_ *Part, err error) {
@@ -133,24 +148,25 @@ func (s *search) take(w *worker) (_ *Part, err error) {
 		if s.taken < len(s.candidates) {
 			break
 		}
-		if !s.nextPart() {
+		if !s.nextPart(&w.filter) {
 			return nil, nil
 		}
 		if s.part.Unreadable != nil {
 			return nil, s.part.Unreadable
 		}
 		s.taken = 0
-		if s.candidates, err = s.part.Source.Plan(&w.Work, &s.filter, s.candidates[:0]); err != nil {
+		if s.candidates, err = s.part.Source.Plan(&w.Work, &w.filter, s.candidates[:0]); err != nil {
 			s.candidates = s.candidates[:0]
 			return nil, err
 		}
 	}
-	rest, n := s.candidates[s.taken:], mostRunCandidates
+	rest, n := s.candidates[s.taken:], s.longestRun
+	s.longestRun = min(2*n, mostRunCandidates)
 	if rest[0].Row == scan.WholeBlock && s.part.Source.Cached(rest[0]) {
 		n = min(n, max(leastRunCandidates, len(rest)/4))
 	}
-	if summary := s.part.Source.Summary(); !s.counting {
-		n = min(n, mostRunBytes/(summary.Size/summary.Rows*scan.BlockRows)+1)
+	if !s.counting || s.filter.Where != nil {
+		n = min(n, mostRunBytes/(s.part.rowSize(0)*scan.BlockRows)+1)
 	}
 	w.run = append(w.run[:0], rest[:min(n, len(rest))]...)
 	s.taken += len(w.run)
@@ -158,12 +174,12 @@ func (s *search) take(w *worker) (_ *Part, err error) {
 }
 
 // nextPart moves on to a part that needs searching.
-func (s *search) nextPart() bool {
+func (s *search) nextPart(filter *scan.Filter) bool {
 	for len(s.parts) > 0 {
 		s.part, s.parts = &s.parts[0], s.parts[1:]
-		switch relation := s.filter.Relate(s.part.Source.Summary()); {
+		switch relation := filter.Relate(s.part.Source.Summary()); {
 		case relation == geom.Outside || s.part.Live() == 0:
-		case relation == geom.Inside && s.counting && s.filter.ID == "" && s.part.Unreadable == nil:
+		case relation == geom.Inside && s.counting && filter.ID == "" && filter.Where == nil && s.part.Unreadable == nil:
 			s.found.Add(int64(s.part.Live()))
 		default:
 			return true
@@ -180,11 +196,13 @@ func (s *search) wantsHelp() bool {
 	s.helped = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return runtime.GOMAXPROCS(0) > 1 && (s.taken < len(s.candidates) || len(s.parts) > 0)
+	return helperCount() > 0 && (s.taken < len(s.candidates) || len(s.parts) > 0)
 }
 
+func helperCount() int { return runtime.GOMAXPROCS(0) - 1 }
+
 func (s *search) startHelpers(help func()) {
-	for range runtime.GOMAXPROCS(0) - 1 {
+	for range helperCount() {
 		s.helpers.Go(help)
 	}
 }

@@ -46,6 +46,13 @@ func (m *Mask) Remove(o *Mask) {
 	}
 }
 
+// Add adds the rows of o.
+func (m *Mask) Add(o *Mask) {
+	for i := range m {
+		m[i] |= o[i]
+	}
+}
+
 // Count returns the number of rows.
 func (m *Mask) Count() int {
 	n := 0

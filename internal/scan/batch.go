@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/table"
@@ -87,4 +88,18 @@ func (b *Batch) SummaryOf(from, to int) Summary {
 		Rows: to - from, First: slices.Min(times), Last: slices.Max(times),
 		Bounds: geom.Rect{West: slices.Min(lons), South: slices.Min(lats), East: slices.Max(lons), North: slices.Max(lats)},
 	}
+}
+
+// Detach moves texts into one new allocation, since they may be slices of far larger ones.
+// It returns their size.
+func Detach(texts []string) int {
+	all := strings.Join(texts, "")
+	if len(texts) == 1 {
+		all = strings.Clone(all)
+	}
+	size := len(all)
+	for i, text := range texts {
+		texts[i], all = all[:len(text)], all[len(text):]
+	}
+	return size
 }

@@ -111,6 +111,21 @@ func (l *List) Cut(n int, head *List) {
 	}
 }
 
+// AddPicked adds some rows of src, which are given by their places in it, in rising order.
+func (l *List) AddPicked(src *List, places []uint32) {
+	first := uint32(0)
+	for _, span := range src.Spans {
+		rows, start, end := src.Rows(span), len(l.index), first+uint32(span.Len)
+		for ; len(places) > 0 && places[0] < end; places = places[1:] {
+			l.index = append(l.index, uint16(rows.At(int(places[0]-first))))
+		}
+		if n := len(l.index) - start; n > 0 {
+			l.Spans, l.Len = append(l.Spans, Span{span.Block, uint32(start), uint16(n), true}), l.Len+n
+		}
+		first = end
+	}
+}
+
 // Addresses yields each row's place in the list and its address.
 func (l *List) Addresses() iter.Seq2[int, Address] {
 	return func(yield func(int, Address) bool) {

@@ -58,8 +58,10 @@ type Filter struct {
 	Shape    geom.Shape // prepared; nil for anywhere
 	From, To int64
 	ID       string
-	// Where is for the executor, which passes its conditions to sources that can decide them.
+	// Where is tested by the executor, unless the source is a [Decider] that has done so.
 	Where Predicate
+	// Conditions are set by the executor. A source may leave out rows that fail one.
+	Conditions []Condition
 }
 
 // All matches every row.
@@ -99,6 +101,7 @@ type Work struct {
 	Rows       []uint32
 	Codes      []int64
 	Words      [][]string
+	Run        []Candidate
 
 	// For fetching pages.
 	Missing []int32

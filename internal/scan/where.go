@@ -18,6 +18,12 @@ type Predicate interface {
 	Keep(rows *table.Batch, n int, dst []uint32) ([]uint32, error)
 }
 
+// Decider is a [Source] whose Select tests conditions.
+type Decider interface {
+	// Decides reports whether Select keeps only rows that pass all of these.
+	Decides(w *Work, conditions []Condition) (bool, error)
+}
+
 // Condition is a test that a source can make on packed values and statistics. It passes the rows
 // whose value is not null and lies in one of the ranges, which are sorted and disjoint.
 // Only the ranges for the column's type are set; without any, no row passes.
@@ -39,3 +45,14 @@ const (
 	// AfterAllTexts is greater than any UTF-8.
 	AfterAllTexts = "\xff"
 )
+
+// Narrow moves what a condition says of time or id into the filter, where indexes use it.
+func (f *Filter) Narrow(c *Condition) {
+	switch {
+	case c.Column.ID == Time && len(c.Ints) > 0:
+		f.From = max(f.From, c.Ints[0].Low)
+		f.To = min(f.To, min(c.Ints[len(c.Ints)-1].High, table.MaxTime)+1)
+	case c.Column.ID == ID && f.ID == "" && len(c.Texts) == 1 && c.Texts[0].High == c.Texts[0].Low+"\x00":
+		f.ID = c.Texts[0].Low
+	}
+}

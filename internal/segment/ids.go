@@ -15,17 +15,22 @@ func (r *Reader) findID(w *scan.Work, d *directory, id string) (int, error) {
 	if c == nil {
 		return -1, nil
 	}
-	page, found := slices.BinarySearch(c.words.firsts, id)
-	if found {
-		return page << c.words.shift, nil
-	} else if page--; page < 0 {
-		return -1, nil
+	code, found, err := r.searchWords(w, d, c, id)
+	if !found {
+		return -1, err
 	}
-	words, err := r.textPage(w, d, c.words.pages+int32(page))
-	if i, found := slices.BinarySearch(words, id); found {
-		return page<<c.words.shift + i, nil
+	return code, nil
+}
+
+// searchWords returns the first code of a dictionary whose text is this one or comes after it.
+func (r *Reader) searchWords(w *scan.Work, d *directory, c *column, text string) (code int, found bool, err error) {
+	page, found := slices.BinarySearch(c.words.firsts, text)
+	if found || page == 0 {
+		return page << c.words.shift, found, nil
 	}
-	return -1, err
+	words, err := r.textPage(w, d, c.words.pages+int32(page-1))
+	i, found := slices.BinarySearch(words, text)
+	return (page-1)<<c.words.shift + i, found, err
 }
 
 // arrayPage returns the page that has an array's i-th element.

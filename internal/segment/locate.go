@@ -19,19 +19,19 @@ func (r *Reader) Locate(w *scan.Work, keys *scan.Batch, marks *scan.Marks, dst *
 		time int64
 	}
 	var places []place
-	listed := map[scan.Filter]bool{}
+	listed := map[scan.Key]bool{}
 	for row, time := range keys.Times() {
 		if time < r.First || time > r.Last {
 			continue
 		}
-		tile, byID := d.tree.Find(keys.Point(row)), scan.Filter{ID: keys.RowID(row), From: time, To: time + 1}
+		tile, byID := d.tree.Find(keys.Point(row)), scan.Key{ID: keys.RowID(row), Time: time}
 		switch {
 		case tile < 0 || listed[byID]:
 		case byID.ID == "" || !d.crowded(tile, time):
 			places = append(places, place{tile, time})
 		default:
 			listed[byID] = true
-			if err := r.locateID(w, d, &byID, marks, dst); err != nil {
+			if err := r.locateID(w, d, &scan.Filter{ID: byID.ID, From: time, To: time + 1}, marks, dst); err != nil {
 				return err
 			}
 		}

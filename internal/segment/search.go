@@ -78,6 +78,7 @@ type selector struct {
 	f      *scan.Filter
 	ids    *column // set if blocks must be searched for the id
 	idCode int64
+	tests  []test
 
 	// The part of the shape that lies in the last tile seen.
 	tile  int32
@@ -85,7 +86,7 @@ type selector struct {
 	exact bool
 }
 
-// Select tests time, id and position, in that order, on packed values as far as it can.
+// Select tests time, id, conditions and position, in that order, on packed values as far as it can.
 func (r *Reader) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []scan.Candidate, dst *scan.List) error {
 	d, err := r.directory(w)
 	if err != nil {
@@ -98,6 +99,11 @@ func (r *Reader) Select(w *scan.Work, f *scan.Filter, marks *scan.Marks, run []s
 			return err
 		}
 		s.ids, s.idCode = d.byColumn[scan.ID], int64(code)
+	}
+	if len(f.Conditions) > 0 {
+		if run, err = s.applyStatistics(run); err != nil {
+			return err
+		}
 	}
 	for _, c := range run {
 		if s.needsKeys(c) {
@@ -163,7 +169,7 @@ func (s *selector) test(c scan.Candidate, marked *pack.Mask, dst *scan.List) (er
 			return nil
 		}
 	}
-	if from == to || c.Inside && marked == nil && s.ids == nil {
+	if from == to || c.Inside && marked == nil && s.ids == nil && s.tests == nil {
 		dst.AddRange(c.Block, from, to)
 		return nil
 	}
@@ -180,6 +186,11 @@ func (s *selector) test(c scan.Candidate, marked *pack.Mask, dst *scan.List) (er
 		}
 		s.w.Pages++
 		codes.KeepInts(&rows, s.idCode, s.idCode)
+	}
+	if s.tests != nil {
+		if err := s.keepPassing(&rows, c.Block); err != nil || rows.Empty() {
+			return err
+		}
 	}
 	if !c.Inside {
 		s.keepInShape(&rows, b, keys, from, to)

@@ -27,7 +27,7 @@ type fixture struct {
 	data       []byte
 	meta       Meta
 	model      Model
-	projection exec.Projection
+	projection scan.Projection
 }
 
 func newFixture(t testing.TB, rows []table.Row, layout Layout) *fixture {

@@ -1,0 +1,161 @@
+package group
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+// index numbers tuples of words in the order in which they are first seen.
+type index struct {
+	width, len int
+	tuples     []int64  // end to end
+	slots      []uint32 // open addressing; a tuple's number plus one
+	tuple      []int64
+	recent     []uint32
+}
+
+var (
+	indexSeed, partitionSeed = rand.Uint64(), rand.Uint64()
+	textSeed                 = maphash.MakeSeed()
+)
+
+func mix(hash uint64, word int64) uint64 {
+	high, low := bits.Mul64(hash^uint64(word), 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+func (x *index) at(number int) []int64 { return x.tuples[number*x.width:][:x.width] }
+
+func (x *index) size() int { return 8*cap(x.tuples) + 4*len(x.slots) }
+
+// slot returns the slot that has the tuple, or the empty one where it belongs.
+func (x *index) slot(tuple []int64) *uint32 {
+	hash := indexSeed
+	for _, word := range tuple {
+		hash = mix(hash, word)
+	}
+	for hash = mix(hash, 0); ; hash++ {
+		if slot := &x.slots[hash&uint64(len(x.slots)-1)]; *slot == 0 || slices.Equal(x.at(int(*slot-1)), tuple) {
+			return slot
+		}
+	}
+}
+
+// number returns a tuple's number, which is x.len-1 if it is new.
+func (x *index) number(tuple []int64) uint32 {
+	if 2*x.len >= len(x.slots) {
+		x.slots = make([]uint32, max(64, 2*len(x.slots)))
+		x.tuples = slices.Grow(x.tuples, (len(x.slots)/2-x.len)*x.width)
+		for number := range x.len {
+			*x.slot(x.at(number)) = uint32(number + 1)
+		}
+	}
+	slot := x.slot(tuple)
+	if *slot == 0 {
+		x.tuples, x.len = append(x.tuples, tuple...), x.len+1
+		*slot = uint32(x.len)
+	}
+	return *slot - 1
+}
+
+func (x *index) numberRow(words [][]int64, row int) uint32 {
+	x.tuple = x.tuple[:0]
+	for _, column := range words {
+		x.tuple = append(x.tuple, column[row])
+	}
+	return x.number(x.tuple)
+}
+
+// numberAll numbers the tuples that are the rows of some columns of words.
+// Rows that are stored together are close in place and time, so their tuples mostly fit
+// a small array, and only the first of each kind is hashed.
+func (x *index) numberAll(dst []uint32, words [][]int64) {
+	clear(dst)
+	cells, most := uint64(1), 8*uint64(len(dst))
+	for _, column := range words {
+		low, high := bounds(column)
+		span := uint64(high - low)
+		if cells *= span + 1; span > most || cells > most {
+			for row := range dst {
+				dst[row] = x.numberRow(words, row)
+			}
+			return
+		}
+		if span > 0 {
+			for row, word := range column[:len(dst)] {
+				dst[row] = dst[row]*uint32(span+1) + uint32(word-low)
+			}
+		}
+	}
+	recent := resize(&x.recent, int(cells))
+	clear(recent)
+	for row, cell := range dst {
+		if recent[cell] == 0 {
+			recent[cell] = x.numberRow(words, row) + 1
+		}
+		dst[row] = recent[cell] - 1
+	}
+}
+
+func bounds(words []int64) (low, high int64) {
+	low, high = words[0], words[0]
+	for _, word := range words {
+		low, high = min(low, word), max(high, word)
+	}
+	return low, high
+}
+
+// resize sets a slice's length, and returns it with whatever it held.
+func resize[T any](values *[]T, n int) []T {
+	*values = slices.Grow((*values)[:0], n)[:n]
+	return *values
+}
+
+// interner numbers texts.
+type interner struct {
+	texts   []string
+	numbers map[string]uint32
+	bytes   int
+	// byAddress guesses a text's number from where it lies. Texts from a dictionary come
+	// from the same addresses again and again, so this mostly saves hashing them.
+	byAddress []uint32
+}
+
+func (t *interner) size() int { return t.bytes + 72*len(t.texts) }
+
+func (t *interner) number(text string) uint32 {
+	number, known := t.numbers[text]
+	if !known {
+		if t.numbers == nil {
+			t.numbers = map[string]uint32{}
+		}
+		text, number = strings.Clone(text), uint32(len(t.texts))
+		t.texts, t.numbers[text], t.bytes = append(t.texts, text), number, t.bytes+len(text)
+	}
+	return number
+}
+
+func (t *interner) numberAll(dst []int64, texts []string) {
+	const mostGuesses = 1 << 17
+	t.number(texts[0]) // so that every guess is some text's number
+	if size := min(mostGuesses, 16<<bits.Len(uint(len(t.texts)))); size > len(t.byAddress) {
+		t.byAddress = make([]uint32, size)
+	}
+	for i, text := range texts {
+		guess := &t.byAddress[mix(0, int64(uintptr(unsafe.Pointer(unsafe.StringData(text)))))&uint64(len(t.byAddress)-1)]
+		if t.texts[*guess] != text {
+			*guess = t.number(text)
+		}
+		dst[i] = int64(*guess)
+	}
+}
+
+func hashTexts(dst []int64, texts []string) {
+	for i, text := range texts {
+		dst[i] = int64(maphash.String(textSeed, text))
+	}
+}

@@ -1,0 +1,189 @@
+package plan
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/internal/visit"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
+)
+
+const (
+	visitID scan.ColumnID = iota
+	visitZone
+	visitEntered
+	visitLeft
+	visitDuration
+)
+
+var visitColumns = scan.Projection{
+	Names: []string{"id", "zone", "entered", "left", "duration"},
+	Columns: []scan.Column{
+		{ID: visitID, Type: table.Text}, {ID: visitZone, Type: table.Text},
+		{ID: visitEntered, Type: table.Timestamp}, {ID: visitLeft, Type: table.Timestamp}, {ID: visitDuration, Type: table.Float},
+	},
+}
+
+// visits first finds who was in the area, and from when to when. Only those parts of their tracks are then read.
+func (p *Plan) visits() (*relation, error) {
+	q, inside := &p.query, p.Filter
+	switch {
+	case q.Visits.MinStay < 0 || q.Visits.Gap < 0:
+		return nil, fault.Invalid.Errorf("a visit's least stay and its gap cannot be negative")
+	case q.Shape == nil && q.Zones == nil:
+		return nil, fault.Invalid.Errorf("visits need a shape or zones")
+	case q.Shape == nil:
+		inside.Shape = q.Zones.Union()
+	}
+	visitors, err := p.newGrouper(p.scan(&inside, q.Stats), []string{table.ID}, []string{"min(time)", "max(time)"})
+	if err != nil {
+		return nil, err
+	}
+	feed := func(columns []scan.Column, open func() exec.Sink) error {
+		var followers []*follower
+		return visitors.Feed(visitors.columns.Columns, exec.SinkFunc(func(ids *table.Batch, n int) error {
+			const idsPerCore = 8
+			for len(followers) < min(runtime.GOMAXPROCS(0), 1+n/idsPerCore) {
+				followers = append(followers, p.newFollower(columns, open()))
+			}
+			return p.followAll(followers, ids)
+		}))
+	}
+	all := visitColumns.Columns
+	ties := []scan.Column{all[visitEntered], all[visitID], all[visitZone], all[visitLeft]}
+	return &relation{title: "the list of visits", columns: &visitColumns, ties: ties, feed: feed}, nil
+}
+
+// followAll shares out rows of an id, its first time inside and its last.
+func (p *Plan) followAll(followers []*follower, ids *table.Batch) error {
+	var taken atomic.Int64
+	var running errgroup.Group
+	for _, f := range followers {
+		running.Go(func() (err error) {
+			clock := exec.NewClock(p.ctx)
+			for i := int(taken.Add(1) - 1); i < ids.Len() && err == nil; i = int(taken.Add(1) - 1) {
+				if err = clock.Pace(); err == nil && !ids.Columns[0].IsNull(i) {
+					err = f.follow(ids.Columns[0].Texts[i], ids.Columns[1].Ints[i], ids.Columns[2].Ints[i])
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return f.flush()
+		})
+	}
+	err := running.Wait()
+	for _, f := range followers {
+		if p.query.Stats != nil {
+			p.query.Stats.Add(&f.stats)
+		}
+		f.stats = query.Stats{}
+	}
+	return err
+}
+
+// follower reads tracks and gives their visits to a sink.
+type follower struct {
+	plan    *Plan
+	tracker visit.Tracker
+	filter  scan.Filter
+	stats   query.Stats
+	// track is the rows that match the filter in order, and next the first of them.
+	track, next *relation
+	rows, zones []uint32
+
+	found   *scan.Batch
+	columns []scan.Column
+	sink    exec.Sink
+}
+
+func (p *Plan) newFollower(columns []scan.Column, sink exec.Sink) *follower {
+	f := &follower{plan: p, filter: scan.Filter{Where: p.Filter.Where}, found: scan.NewBatch(visitColumns.Columns), columns: columns, sink: sink}
+	v := p.query.Visits
+	f.tracker = visit.Tracker{MinStay: v.MinStay.Microseconds(), Gap: v.Gap.Microseconds(), Emit: f.record}
+	rows := p.scan(&f.filter, &f.stats)
+	rows.ties = keyColumns[:scan.ID]
+	f.track, f.next = p.sorted(rows, order{}, math.MaxInt64), p.sorted(rows, order{}, 1)
+	return f
+}
+
+func (f *follower) follow(id string, first, last int64) error {
+	open := func() exec.Sink { return f }
+	f.filter.ID, f.filter.From, f.filter.To = id, first, last+1
+	err := f.track.feed(keyColumns[:scan.ID], open)
+	if f.filter.From, f.filter.To = last+1, f.plan.Filter.To; err == nil && f.tracker.Inside() {
+		err = f.next.feed(keyColumns[:scan.ID], open)
+	}
+	f.tracker.Finish(f.plan.horizon())
+	return err
+}
+
+// horizon is how long an id is known to have been silent after its last row.
+func (p *Plan) horizon() int64 {
+	_, to := p.query.During.Micros()
+	return min(to, p.now)
+}
+
+// Add takes the next rows of a track.
+func (f *follower) Add(rows *table.Batch, n int) error {
+	times, lons, lats := rows.Columns[scan.Time].Ints, rows.Columns[scan.Lon].Floats, rows.Columns[scan.Lat].Floats
+	shape, zones := f.plan.Filter.Shape, f.plan.query.Zones
+	for i := range n {
+		switch f.zones = f.zones[:0]; {
+		case shape != nil && !shape.Contains(geom.Point{Lon: lons[i], Lat: lats[i]}):
+		case zones == nil:
+			f.zones = append(f.zones, 0)
+		default:
+			f.rows, f.zones = zones.Locate(lons[i:i+1], lats[i:i+1], f.rows[:0], f.zones)
+			slices.Sort(f.zones)
+		}
+		const batchRows = 1024
+		if f.tracker.Step(times[i], f.zones); f.found.Len() >= batchRows {
+			if err := f.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *follower) record(v visit.Visit) {
+	zone, c := "area", f.found.Columns
+	if zones := f.plan.query.Zones; zones != nil {
+		zone = zones.Name(int(v.Zone))
+	}
+	c[visitID].Texts, c[visitZone].Texts = append(c[visitID].Texts, f.filter.ID), append(c[visitZone].Texts, zone)
+	c[visitEntered].Ints = append(c[visitEntered].Ints, v.Entered)
+	if v.Open {
+		c[visitLeft].AppendNulls(1)
+		c[visitDuration].AppendNulls(1)
+	} else {
+		c[visitLeft].Ints = append(c[visitLeft].Ints, v.Left)
+		c[visitDuration].Floats = append(c[visitDuration].Floats, float64(v.Left-v.Entered)/1e6)
+	}
+}
+
+func (f *follower) flush() error {
+	defer f.found.Reset()
+	n, out := f.found.Len(), &table.Batch{}
+	if n == 0 {
+		return nil
+	}
+	for _, wanted := range f.columns {
+		c := &f.found.Columns[wanted.ID]
+		if len(c.Nulls) > 0 {
+			c.PadNulls(n)
+		}
+		out.Columns = append(out.Columns, *c)
+	}
+	return f.sink.Add(out, n)
+}

@@ -1,0 +1,67 @@
+package segment
+
+import (
+	"math"
+
+	"github.com/pyro/pyro/internal/pack"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/table"
+)
+
+// statistics is a column's page of statistics, opened.
+type statistics struct {
+	page   pack.Page
+	blocks int
+}
+
+func (r *Reader) statistics(w *scan.Work, d *directory, c *column) (statistics, error) {
+	page, err := r.numberPage(w, d, c.stats)
+	return statistics{page, len(d.blocks)}, err
+}
+
+func (s statistics) int(stat int, block uint32) int64 {
+	return pack.Open(s.page, stat, s.blocks).Int(int(block))
+}
+
+func (s statistics) float(stat int, block uint32) float64 {
+	return math.Float64frombits(uint64(s.int(stat, block)))
+}
+
+// Outline describes a block from the directory.
+func (r *Reader) Outline(w *scan.Work, block uint32) (scan.Summary, error) {
+	d, err := r.directory(w)
+	if err != nil {
+		return scan.Summary{}, err
+	}
+	b := &d.blocks[block]
+	return scan.Summary{Rows: int(b.rows), First: b.first, Last: b.last, Bounds: d.tiles[b.tile].bounds}, nil
+}
+
+// Digest describes a column of a block from its statistics.
+func (r *Reader) Digest(w *scan.Work, wanted scan.Column, block uint32) (digest scan.Digest, err error) {
+	d, err := r.directory(w)
+	if err != nil {
+		return digest, err
+	}
+	c := d.column(wanted.ID)
+	if c == nil {
+		return digest, nil
+	}
+	s, err := r.statistics(w, d, c)
+	if err != nil {
+		return digest, err
+	}
+	digest.Count = int64(d.blocks[block].rows) - s.int(statNulls, block)
+	if c.Type == table.Float {
+		digest.Floats = scan.Range[float64]{Low: s.float(statMin, block), High: s.float(statMax, block)}
+		digest.FloatSum = s.float(statSum, block)
+		return digest, nil
+	}
+	digest.Ints = scan.Range[int64]{Low: s.int(statMin, block), High: s.int(statMax, block)}
+	digest.IntSum = scan.WideInt{Low: uint64(s.int(statSum, block)), High: s.int(statSumHigh, block)}
+	if wanted.Type == table.Float {
+		digest.Floats = scan.Range[float64]{Low: float64(digest.Ints.Low), High: float64(digest.Ints.High)}
+		digest.FloatSum = digest.IntSum.Float()
+	}
+	return digest, nil
+}
