@@ -138,6 +138,7 @@ func advance(queue []cursor, c cursor) ([]cursor, error) {
 
 func (s *search) merge(queue []cursor) (err error) {
 	const idsPerCheck = 1024
+	room := make([]cursor, 0, 8*len(queue)) // through which the queue crawls, again and again
 	for n := 1; len(queue) > 0; n++ {
 		if n%idsPerCheck == 0 {
 			if err := cmp.Or(s.ctx.Err(), s.clock.Pace()); err != nil {
@@ -150,6 +151,9 @@ func (s *search) merge(queue []cursor) (err error) {
 			delete(s.recent, id)
 		}
 		for len(queue) > 0 && queue[0].ID == id {
+			if len(queue) == cap(queue) {
+				queue = append(room, queue...)
+			}
 			c := queue[0]
 			queue = queue[1:]
 			if best, err = s.improve(best, c, len(queue) > 0 && queue[0].ID == id); err != nil {
