@@ -6,13 +6,6 @@ import (
 	"sync/atomic"
 )
 
-// member is what an index needs of a shape.
-type member interface {
-	Contains(Point) bool
-	Relate(Rect) Relation
-	Clip(Rect) (clip Rect, exact bool)
-}
-
 // index finds the members at a place. It is a tree of square cells, each listing the members
 // that reach it. A cell is divided only when its exact tests have cost about as much as
 // dividing will, and a child is worked out only when a question falls in it. So a small
@@ -40,6 +33,7 @@ const (
 	// A cell owes testDebt for each question that needs an exact test, and 1 for each member
 	// that its bounds alone ruled out. It is divided when it owes divisionDebt.
 	testDebt     = 8
+	leastDebt    = 2 // smaller cells would not spare one look at bounds
 	divisionDebt = 32 * testDebt
 
 	cellBytes, childrenBytes = 48, 8 << (2 * levelBits)
@@ -49,18 +43,11 @@ type cell struct {
 	children atomic.Pointer[[1 << (2 * levelBits)]atomic.Pointer[cell]]
 	entries  []entry // in order of member
 	debt     atomic.Int32
-	sole     entry // the only entry, if it is sure; otherwise zero
-	size     uint8 // the cell is 1<<size steps wide; of no use if settled
-	covered  bool  // some entry is sure
-	settled  bool  // every entry is sure
+	sole     uint32 // the only entry's member, counted from 1, if it is sure
+	size     uint8  // the cell is 1<<size steps wide; of no use if settled
+	covered  bool   // some entry is sure
+	settled  bool   // every entry is sure
 }
-
-// entry is a member that reaches a cell. It is sure if the member contains the whole cell.
-type entry uint32
-
-func newEntry(member int, sure bool) entry { return entry(member<<1 | bit(sure)) }
-func (e entry) member() uint32             { return uint32(e >> 1) }
-func (e entry) sure() bool                 { return e&1 == 1 }
 
 var emptyCell = &cell{settled: true}
 
@@ -72,7 +59,7 @@ func (x *index) prepare() {
 		x.root = &cell{entries: make([]entry, len(x.members)), size: stepBits}
 		for i, m := range x.members {
 			x.bounds[i], _ = m.Clip(Rect(World))
-			x.root.entries[i] = newEntry(i, false)
+			x.root.entries[i] = entry{member: uint32(i)}
 		}
 		x.area = x.bounds[0]
 		for _, bounds := range x.bounds {
@@ -103,21 +90,22 @@ func childNumber(east, north uint32, size uint8) uint32 {
 func (x *index) child(parent *cell, east, north uint32) *cell {
 	size := parent.size - levelBits
 	slot := &parent.children.Load()[childNumber(east, north, size)]
-	if c := slot.Load(); c != nil || x.spent.Load() >= int64(x.budget) {
+	if c := slot.Load(); c != nil || !x.affords(parent) {
 		return c
 	}
 	r := x.cellRect(east, north, size)
 	entries, covered, settled := make([]entry, 0, 32), false, true
-	for _, e := range parent.entries {
+	for i := range parent.entries {
+		e := &parent.entries[i]
 		relation := x.relateEntry(e, r)
 		if relation == Outside {
 			continue
 		}
 		if relation == Inside && x.anyMember {
-			entries, covered, settled = append(entries[:0], newEntry(0, true)), true, true
+			entries, covered, settled = append(entries[:0], entry{sure: true}), true, true
 			break
 		}
-		entries = append(entries, newEntry(int(e.member()), relation == Inside))
+		entries = append(entries, x.narrowed(*e, r, relation))
 		covered, settled = covered || relation == Inside, settled && relation == Inside
 	}
 	c := emptyCell
@@ -129,38 +117,33 @@ func (x *index) child(parent *cell, east, north uint32) *cell {
 }
 
 func (x *index) newCell(entries []entry, size uint8, covered, settled bool) *cell {
-	shared, alone := &x.only[entries[0].member()], settled && len(entries) == 1
+	shared, alone := &x.only[entries[0].member], settled && len(entries) == 1
 	if alone && shared.Load() != nil {
 		return shared.Load()
 	}
-	x.spent.Add(int64(cellBytes + 4*len(entries)))
+	x.spent.Add(int64(cellBytes + entryBytes*len(entries)))
 	c := &cell{entries: slices.Clone(entries), size: size, covered: covered, settled: settled}
 	if alone {
-		c.sole = entries[0]
+		c.sole = entries[0].member + 1
 		shared.Store(c)
 	}
 	return c
 }
 
-// relateEntry says how r, which is in the entry's cell, lies to its member.
-func (x *index) relateEntry(e entry, r Rect) Relation {
-	switch bounds := &x.bounds[e.member()]; {
-	case e.sure():
-		return Inside
-	case !bounds.Overlaps(r):
-		return Outside
-	case r.West < bounds.West && bounds.East < r.East && r.South < bounds.South && bounds.North < r.North:
-		return Crossing
-	}
-	return x.members[e.member()].Relate(r)
+// affords reports whether the budget lets c have more below it. Half is held back for the first
+// levels, so that detail in one place cannot leave another to search the root's long list.
+func (x *index) affords(c *cell) bool {
+	depth := int(stepBits-c.size) / levelBits
+	return x.spent.Load() < int64(x.budget/8*(8-min(depth, 4)))
 }
 
 // charge adds to a cell's debt, and divides the cell when that is due.
 func (x *index) charge(c *cell, debt int) {
-	if debt < 2 || c.size == 0 || c.debt.Load() >= divisionDebt || c.debt.Add(int32(min(debt, divisionDebt))) < divisionDebt {
+	if debt < leastDebt || c.size == 0 || c.debt.Load() >= divisionDebt || c.debt.Add(int32(min(debt, divisionDebt))) < divisionDebt {
 		return
 	}
-	if x.spent.Add(childrenBytes) < int64(x.budget) {
+	if x.affords(c) {
+		x.spent.Add(childrenBytes)
 		c.children.CompareAndSwap(nil, new([1 << (2 * levelBits)]atomic.Pointer[cell]))
 	}
 }

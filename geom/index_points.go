@@ -68,7 +68,7 @@ func (x *index) locate(lon, lat []float64, rows, members []uint32) (moreRows, mo
 		x.leaves(lon[from:from+count], lat[from:], &cells)
 		for i, c := range cells[:count] {
 			if c.sole != 0 {
-				rows, members = append(rows, uint32(from+i)), append(members, c.sole.member())
+				rows, members = append(rows, uint32(from+i)), append(members, c.sole-1)
 			} else if c != emptyCell {
 				before := len(members)
 				members = x.membersAt(c, Point{lon[from+i], lat[from+i]}, members, false)
@@ -84,17 +84,18 @@ func (x *index) locate(lon, lat []float64, rows, members []uint32) (moreRows, mo
 // membersAt appends the members that contain p, which is in c.
 func (x *index) membersAt(c *cell, p Point, dst []uint32, firstOnly bool) []uint32 {
 	var missed, tested int
-	for _, e := range c.entries {
-		if !e.sure() {
-			if !x.bounds[e.member()].Has(p) {
+	for i := range c.entries {
+		e := &c.entries[i]
+		if !e.sure {
+			if e.shore.edges == 0 && !x.bounds[e.member].Has(p) {
 				missed++
 				continue
 			}
-			if tested = testDebt; !x.members[e.member()].Contains(p) {
+			if tested = testDebt; !x.test(e, p) {
 				continue
 			}
 		}
-		if dst = append(dst, e.member()); firstOnly {
+		if dst = append(dst, e.member); firstOnly {
 			break
 		}
 	}

@@ -50,11 +50,11 @@ func (x *index) covering(r Rect, dst []uint32) (members []uint32, settled bool) 
 	settled = x.pieces(r, func(c *cell, piece Rect) bool {
 		dst = dst[:end]
 		for _, e := range c.entries {
-			switch x.relateEntry(e, piece) {
+			switch x.relateEntry(&e, piece) {
 			case Crossing:
 				return false
 			case Inside:
-				dst = append(dst, e.member())
+				dst = append(dst, e.member)
 			case Outside:
 			}
 		}
@@ -93,10 +93,10 @@ func (x *index) relateCell(c *cell, r Rect) (relation Relation) {
 		return Inside
 	}
 	for _, e := range c.entries {
-		if relation == Crossing && !x.bounds[e.member()].holds(r) {
+		if relation == Crossing && !x.bounds[e.member].holds(r) {
 			continue
 		}
-		if relation = max(relation, x.relateEntry(e, r)); relation == Inside {
+		if relation = max(relation, x.relateEntry(&e, r)); relation == Inside {
 			break
 		}
 	}

@@ -12,19 +12,8 @@ func newUnion(shapes []Shape) union {
 	members, vertices := make([]member, len(shapes)), 0
 	for i, shape := range shapes {
 		members[i], vertices = shape, vertices+vertexCount(shape)
-		if polygon, ok := shape.(*Polygon); ok {
-			members[i] = gridless{polygon}
-		}
 	}
-	return union{shapes, newIndex(members, min(max(256*vertices+8192*len(shapes), 1<<20), 64<<20))}
-}
-
-// gridless keeps a polygon from building a grid of its own behind an index.
-type gridless struct{ *Polygon }
-
-func (p gridless) Contains(point Point) bool {
-	relation, _ := p.test(point)
-	return relation == Inside
+	return union{shapes, newIndex(members, min(max(256*vertices+16384*len(shapes), 1<<20), 64<<20))}
 }
 
 // merge returns the union of prepared shapes, as a polygon if they all are.

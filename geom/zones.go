@@ -20,7 +20,7 @@ type Zone struct {
 
 // Zones is a list of named areas, which may overlap. They are numbered from zero in the
 // byte order of their names. Zones are immutable and safe for concurrent use; they index
-// the places that are asked about often, and keep that index.
+// the places that are asked about often, and keep that index. The zero value is not usable.
 type Zones struct {
 	names []string
 	all   union
@@ -92,11 +92,11 @@ func (z *Zones) MaxBytes() int {
 // Locate appends a pair, i to rows and the zone to zones, for each zone that contains
 // (lon[i], lat[i]), in order of row and then of zone. A point off the globe is in none.
 func (z *Zones) Locate(lon, lat []float64, rows, zones []uint32) (moreRows, moreZones []uint32) {
-	return z.all.index.locate(lon, lat, rows, zones)
+	return z.all.locate(lon, lat, rows, zones)
 }
 
 // Covering appends, in order, the zones that contain all of r, if no other zone touches r.
 // Otherwise, and when in doubt, it is not settled and appends nothing.
 func (z *Zones) Covering(r Rect, dst []uint32) (zones []uint32, settled bool) {
-	return z.all.index.covering(r, dst)
+	return z.all.covering(r, dst)
 }

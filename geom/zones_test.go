@@ -188,13 +188,13 @@ func TestIndexKeepsToItsBudget(t *testing.T) {
 			total = childrenBytes
 			for i := range children {
 				if child := children[i].Load(); child != nil {
-					total += 4*len(child.entries) + size(child)
+					total += entryBytes*len(child.entries) + size(child)
 				}
 			}
 		}
 		return total
 	}
-	if got := size(zones.all.root); got > zones.all.budget+4*zones.Len() || got < zones.all.budget/2 {
+	if got := size(zones.all.root); got > zones.all.budget+entryBytes*zones.Len() || got < zones.all.budget/2 {
 		t.Errorf("the index takes %d bytes of %d", got, zones.all.budget)
 	}
 }
