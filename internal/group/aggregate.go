@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -93,11 +92,8 @@ func (a *Aggregate) newAccumulator(texts *interner) accumulator {
 type states[T any] struct{ of []T }
 
 func (s *states[T]) grow(groups int) int {
-	if groups > cap(s.of) {
-		s.of = slices.Grow(s.of, max(groups-len(s.of), len(s.of)/2))
-	}
-	s.of = s.of[:groups]
-	return cap(s.of) * (int(unsafe.Sizeof(s.of[0])) + 8) // and the result
+	s.of = append(s.of, make([]T, groups-len(s.of))...)
+	return cap(s.of) * int(unsafe.Sizeof(s.of[0]))
 }
 
 type counter struct{ states[int64] }

@@ -47,9 +47,8 @@ func (x *index) slot(tuple []int64) *uint32 {
 
 // number returns a tuple's number, which is x.len-1 if it is new.
 func (x *index) number(tuple []int64) uint32 {
-	if 2*x.len >= len(x.slots) {
+	if 8*x.len >= 5*len(x.slots) {
 		x.slots = make([]uint32, max(64, 2*len(x.slots)))
-		x.tuples = slices.Grow(x.tuples, (len(x.slots)/2-x.len)*x.width)
 		for number := range x.len {
 			*x.slot(x.at(number)) = uint32(number + 1)
 		}

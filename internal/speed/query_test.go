@@ -1,7 +1,6 @@
 package speed
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -29,36 +28,11 @@ func ask(store pyro.Store, q pyro.Query, count bool) (a answer) {
 	if count {
 		return answer{rows: must(store.Count(ctx, q))}
 	}
-	track.Reset()
 	for batch, err := range store.Query(ctx, q) {
 		check(err)
-		if a.add(batch); q.ID != "" {
-			track.Append(batch)
-		}
-	}
-	if q.ID != "" {
-		sortTrack()
+		a.add(batch)
 	}
 	return a
-}
-
-// track holds the rows of the last question about one id, which the class wants in time order.
-var track table.Batch
-
-func sortTrack() {
-	times := track.Columns[0].Ints
-	if slices.IsSorted(times) {
-		return
-	}
-	order := make([]uint32, len(times))
-	for i := range order {
-		order[i] = uint32(i)
-	}
-	slices.SortFunc(order, func(a, b uint32) int { return cmp.Compare(times[a], times[b]) })
-	for i, c := range track.Columns {
-		track.Columns[i] = table.Column{Type: c.Type}
-		track.Columns[i].AppendRows(&c, order)
-	}
 }
 
 // timeEach returns the median time of fresh questions, and their answers.

@@ -19,6 +19,7 @@ import (
 	"github.com/pyro/pyro/datasets"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
 
@@ -118,6 +119,8 @@ type class struct {
 
 const day = 24 * time.Hour
 
+var city = geom.Box{West: -74.3, South: 40.5, East: -73.6, North: 41}
+
 var classes = []class{
 	{"box100m-1h", box(100), time.Hour, false, 4800},
 	{"box100m-1d", box(100), day, false, 24_000},
@@ -126,9 +129,9 @@ var classes = []class{
 	{"box1km-1d", box(1000), day, false, 630_000},
 	{"box1km-all-count", box(1000), 0, true, 1_340_000},
 	{"circle500m-1h", func(a *asker) geom.Shape { return geom.Circle{Center: a.place(), Meters: 500} }, time.Hour, false, 70_000},
-	{"zone-1h", func(a *asker) geom.Shape { return a.zones[a.IntN(len(a.zones))] }, time.Hour, false, 134_000},
+	{"zone-1h", (*asker).zone, time.Hour, false, 134_000},
 	{"borough-1d-count", func(a *asker) geom.Shape { return a.borough }, day, true, 6_000_000},
-	{"city-5min", func(*asker) geom.Shape { return geom.Box{West: -74.3, South: 40.5, East: -73.6, North: 41} }, 5 * time.Minute, false, 860_000},
+	{"city-5min", func(*asker) geom.Shape { return city }, 5 * time.Minute, false, 860_000},
 	{"track-1d", nil, day, false, 18_000},
 }
 
@@ -157,6 +160,10 @@ func newAsker(w *workload, store pyro.Store) *asker {
 	return a
 }
 
+var byTime = []string{"time"}
+
+func (a *asker) zone() geom.Shape { return a.zones[a.IntN(len(a.zones))] }
+
 func (a *asker) place() geom.Point { return a.pickups[a.IntN(len(a.pickups))].Point }
 
 func (a *asker) ask(c *class) pyro.Query {
@@ -164,12 +171,16 @@ func (a *asker) ask(c *class) pyro.Query {
 	if c.shape != nil {
 		q.Shape = c.shape(a)
 	} else {
-		q.ID = a.ids[a.IntN(len(a.ids))]
+		q.ID, q.OrderBy = a.ids[a.IntN(len(a.ids))], byTime
 	}
 	if c.window > 0 {
-		starts := max(1, int64((a.last.Sub(a.first)-c.window)/time.Second))
-		from := a.first.Add(time.Duration(a.Int64N(starts)) * time.Second)
-		q.During = pyro.Between(from, from.Add(c.window))
+		q.During = a.window(c.window)
 	}
 	return q
+}
+
+func (a *asker) window(length time.Duration) query.TimeRange {
+	starts := max(1, int64((a.last.Sub(a.first)-length)/time.Second))
+	from := a.first.Add(time.Duration(a.Int64N(starts)) * time.Second)
+	return pyro.Between(from, from.Add(length))
 }
