@@ -16,6 +16,7 @@ type compiler struct {
 	source string
 	err    error
 	listed int // values taken from list parameters
+	folded int // bytes of the constants that were computed
 }
 
 // site builds the expressions that belong to one place in the text.
@@ -48,12 +49,15 @@ func (s site) expr(typ table.Type, n node) *Expr {
 	return &Expr{node: n, source: s.source, at: s.at, typ: typ}
 }
 
-// build makes an expression, and evaluates it now if all its operands are constants.
-// One that fails is left for later, since a guard may keep every row from it.
 func (s site) build(typ table.Type, n node, args ...*Expr) *Expr {
-	e := s.expr(typ, n)
+	return s.simplify(s.expr(typ, n), args...)
+}
+
+// simplify evaluates e now if all its operands are constants.
+// If that fails it is left for later, since a guard may keep every row from it.
+func (s site) simplify(e *Expr, args ...*Expr) *Expr {
 	for _, arg := range args {
-		if !arg.isConstant() {
+		if !arg.isConstant() || s.folded > table.MaxBatchBytes {
 			return e
 		}
 	}
@@ -70,6 +74,7 @@ func (s site) fold(e *Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.folded += c.Size()
 	return s.constantAt(c, 0), nil
 }
 
@@ -166,39 +171,4 @@ func (s site) unary(op string, x *Expr) *Expr {
 		return s.arithmetic("*", x, s.constant(table.Int, int64(-1)))
 	}
 	return s.number(x)
-}
-
-func (s site) chain(t *sql.Chain) *Expr {
-	const mostDepth = 8 // a longer chain is cut into the steps of a sequence
-	e := s.compile(t.First)
-	if op := t.Links[0].Op; op == "and" || op == "or" {
-		operands, _ := s.run(e, t.Links)
-		return s.logic(op == "or", operands)
-	}
-	steps := new(sequenceNode)
-	for links, depth := t.Links, 1; len(links) > 0; depth++ {
-		if depth%mostDepth == 0 && !e.isConstant() {
-			e = steps.add(e)
-		}
-		switch link, at := links[0], (site{s.compiler, links[0].Position}); link.Op {
-		case "||":
-			var parts []*Expr
-			parts, links = s.run(e, links)
-			e = at.concat(parts, false)
-		case "->", "->>":
-			e, links = at.arrow(e, s.compile(link.X), link.Op == "->>"), links[1:]
-		default:
-			e, links = at.arithmetic(link.Op, e, s.compile(link.X)), links[1:]
-		}
-	}
-	return steps.end(e)
-}
-
-// run compiles the operands of the leading links that have one operator.
-func (s site) run(first *Expr, links []sql.Link) (operands []*Expr, rest []sql.Link) {
-	operands = append(make([]*Expr, 0, 4), first)
-	for rest = links; len(rest) > 0 && rest[0].Op == links[0].Op; rest = rest[1:] {
-		operands = append(operands, s.compile(rest[0].X))
-	}
-	return operands, rest
 }

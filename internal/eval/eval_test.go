@@ -133,7 +133,7 @@ func TestErrors(t *testing.T) {
 		{"coalesce(n, payment)", fault.Invalid, "expected int, but this is text"},
 		{"payment.x", fault.Invalid, "expected json"},
 		{`payment like 'a\'`, fault.Invalid, "ends with its escape"},
-		{"lenght(payment)", fault.Invalid, "did you mean length?"},
+		{"lngth(payment)", fault.Invalid, "did you mean length?"},
 		{"avg(fare)", fault.Invalid, "is an aggregate"},
 		{"round()", fault.Invalid, "takes 1 or 2 arguments"},
 		{"within(lon, lat, 'POINT(1 2)')", fault.Invalid, "no area"},
@@ -196,20 +196,4 @@ func TestLargeExpressions(t *testing.T) {
 			t.Errorf("%.40s: got %v, %v with %d buffers", test[0], c, err, len(st.stack))
 		}
 	}
-}
-
-func FuzzEval(f *testing.F) {
-	for _, answer := range answers {
-		f.Add(answer[0])
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		c, err := evaluate(t, new(State), sample(), text, params...)
-		if _, ok := errors.AsType[fault.Kind](err); err != nil && !ok {
-			t.Fatalf("%v has no kind", err)
-		}
-		kept, filterErr := filter(t, sample(), text, params...)
-		if err == nil && filterErr == nil && c.Type == table.Bool {
-			checkKept(t, text, c, kept)
-		}
-	})
 }

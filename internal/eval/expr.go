@@ -19,7 +19,7 @@ type Expr struct {
 	isSpan bool
 }
 
-// node computes a column. It may leave anything in the rows that st.skip lists, and never fails for them.
+// node computes a column, with zeros under its nulls. It may leave anything in the rows that st.skip lists, and never fails for them.
 type node interface {
 	eval(st *State, e *Expr) *table.Column
 }

@@ -64,7 +64,7 @@ func intervalArithmetic(op string, a, b *Expr) (interval, bool) {
 	} else if ok || b.isSpan {
 		return x.plus(y), ok && op == "+"
 	}
-	factor, _, _ := floatCeiling(c, 0)
+	factor, _, _ := floatCeiling(*c, 0)
 	if op == "/" {
 		return x.times(1 / factor), factor != 0
 	}

@@ -11,38 +11,45 @@ type logicNode struct {
 }
 
 func (l *logicNode) eval(st *State, _ *Expr) *table.Column {
-	out, outer, decided := &st.take(table.Bool).Column, st.skip, st.copyOfSkip()
-	decisive, mark := bit(l.isOr), st.top
-	for _, operand := range l.operands {
-		c := operand.eval(st)
-		if l.nullIsFalse {
-			decide(decided, c.Nulls)
-		} else {
-			addNulls(out, c.Nulls)
-		}
-		open := int64(0)
-		for i, v := range c.Ints[:len(decided)] {
-			now := bit(decided[i]) | bit(v == decisive)&^bit(c.IsNull(i))
-			decided[i], open = now != 0, open+1-now
-		}
-		if st.skip, st.top = decided, mark; open == 0 {
-			break
-		}
+	out := &st.take(table.Bool).Column
+	decided, isOr := l.decide(st, out), l.isOr
+	for i, ints := 0, out.Ints[:len(decided)]; i < len(ints); i++ {
+		ints[i] = bit(decided[i] == isOr)
 	}
-	st.skip = outer
-	for i, isDecided := range decided {
-		out.Ints[i] = bit(isDecided == l.isOr)
-	}
-	for i, null := range out.Nulls {
-		out.Nulls[i] = bit(null)&^bit(decided[i]) != 0
+	for i, nulls := 0, out.Nulls; i < len(nulls); i++ {
+		nulls[i] = bit(nulls[i])&^bit(decided[i]) != 0
 	}
 	return tidy(out)
 }
 
-func decide(decided, rows []bool) {
-	for i, row := range rows {
-		decided[i] = bit(decided[i])|bit(row) != 0
+// decide returns the rows for which some operand settles the answer.
+// Unless nullIsFalse, it makes null the rows of out for which some operand is.
+func (l *logicNode) decide(st *State, out *table.Column) []bool {
+	outer, decided := st.skip, st.copyOfSkip()
+	undecisive, mark := bit(!l.isOr), st.top
+	for _, operand := range l.operands {
+		c := operand.eval(st)
+		var nulls []bool
+		if !l.nullIsFalse {
+			nulls = c.Nulls
+			addNulls(out, nulls)
+		}
+		all := int64(1)
+		for i, v := range c.Ints[:len(decided)] {
+			// A null row holds zero, so it looks false.
+			now := v ^ undecisive
+			if i < len(nulls) {
+				now &^= bit(nulls[i])
+			}
+			now |= bit(decided[i])
+			decided[i], all = now != 0, all&now
+		}
+		if st.skip, st.top = decided, mark; all == 1 {
+			break
+		}
 	}
+	st.skip = outer
+	return decided
 }
 
 // condition makes e a bool. A bare column becomes a test of its value, which can merge with others.

@@ -10,15 +10,18 @@ import (
 // memberNode tests a value against a set. Every comparison with constants becomes one,
 // so the conditions given to sources are the very sets that rows are tested by.
 type memberNode struct {
-	x   *Expr
-	set valueSet
+	x    *Expr
+	set  valueSet
+	expr Expr // here to save an allocation
 }
 
 func (s site) member(x *Expr, set valueSet) *Expr {
 	if x.isNull() {
 		return s.null(table.Bool)
 	}
-	return s.build(table.Bool, &memberNode{x, set}, x)
+	m := &memberNode{x: x, set: set}
+	m.expr = Expr{node: m, source: s.source, at: s.at, typ: table.Bool}
+	return s.simplify(&m.expr, x)
 }
 
 func (m *memberNode) eval(st *State, _ *Expr) *table.Column {
@@ -104,8 +107,8 @@ func (s site) in(x *Expr, items []sql.Expr) *Expr {
 		}
 	}
 	for i := range list.constants {
-		if c := list.constants[i]; c.Type != table.Untyped {
-			list.tests = append(list.tests, s.compareToConstants("=", x, new(c)))
+		if c := &list.constants[i]; c.Type != table.Untyped {
+			list.tests = append(list.tests, s.compareToConstants("=", x, c))
 		}
 	}
 	if list.hasNull {

@@ -12,26 +12,21 @@ import (
 // pushdown sorts the tests that a matching row must all pass into those that sources can make, and others.
 type pushdown struct {
 	exact, others []*Expr
-	limits        []limit
+	limits        []*memberNode // of bare columns
 	matchesNone   bool
 }
 
-// limit is values that a matching row's column must lie in.
-type limit struct {
-	slot int
-	set  valueSet
-}
-
 func (p *pushdown) add(e *Expr) {
-	if l, ok := e.node.(*logicNode); ok && !l.isOr {
+	switch l, ok := e.node.(*logicNode); {
+	case ok && !l.isOr:
 		for _, operand := range l.operands {
 			p.add(operand)
 		}
-	} else if ok && len(l.operands) == 2 && l.operands[1].isNull() {
+	case ok && len(l.operands) == 2 && l.operands[1].isNull(): // as in "x in (1, null)"
 		p.add(l.operands[0])
-	} else if p.addLimits(e) {
+	case p.addLimits(e):
 		p.exact = append(p.exact, e)
-	} else {
+	default:
 		p.others = append(p.others, e)
 	}
 }
@@ -43,26 +38,34 @@ func (p *pushdown) addLimits(e *Expr) bool {
 		p.matchesNone = p.matchesNone || n.ints[0] == 0
 		return true
 	case *memberNode:
-		return p.limit(n.x, n.set)
+		return p.limit(n)
 	case notNode:
 		test, ok := n.x.node.(isNullNode)
-		return ok && p.limit(test.x, valueSet{}.complement(test.x.typ))
+		return ok && p.limit(&memberNode{x: test.x, set: valueSet{}.complement(test.x.typ)})
 	case *withinNode:
 		bounds, exact := n.shape.Clip(globe)
-		hasLon := p.limit(n.args[0], valueSet{floats: edges[float64]{bounds.West, nextFloat(bounds.East)}})
-		hasLat := p.limit(n.args[1], valueSet{floats: edges[float64]{bounds.South, nextFloat(bounds.North)}})
+		hasLon := p.limit(between(n.args[0], bounds.West, bounds.East))
+		hasLat := p.limit(between(n.args[1], bounds.South, bounds.North))
 		return exact && hasLon && hasLat
 	}
 	return false
 }
 
-func (p *pushdown) limit(x *Expr, set valueSet) bool {
-	slot, bare := x.Slot()
-	if !bare || x.typ == table.JSON {
+func between(x *Expr, low, high float64) *memberNode {
+	return &memberNode{x: x, set: valueSet{floats: edges[float64]{low, nextFloat(high)}}}
+}
+
+func (p *pushdown) limit(m *memberNode) bool {
+	if _, bare := m.x.Slot(); !bare || m.x.typ == table.JSON {
 		return false
 	}
-	p.limits = append(p.limits, limit{slot, set})
+	p.limits = append(p.limits, m)
 	return true
+}
+
+func (m *memberNode) slot() int {
+	slot, _ := m.x.Slot()
+	return slot
 }
 
 // conditions merges the limits of each column.
@@ -76,13 +79,13 @@ func (p *pushdown) conditions(scope *Scope) (conditions []scan.Condition, comple
 		return nil, false
 	}
 	complete = len(p.others) == 0
-	slices.SortFunc(p.limits, func(a, b limit) int { return a.slot - b.slot })
+	slices.SortFunc(p.limits, func(a, b *memberNode) int { return a.slot() - b.slot() })
 	conditions, sets := make([]scan.Condition, 0, min(len(p.limits), len(scope.Used.Columns))), make([]valueSet, 0, 4)
 	for i, l := range p.limits {
-		if sets = append(sets, l.set); i+1 < len(p.limits) && p.limits[i+1].slot == l.slot {
+		if sets = append(sets, l.set); i+1 < len(p.limits) && p.limits[i+1].slot() == l.slot() {
 			continue
 		}
-		condition, exact := mergeSets(sets, false).condition(scope.Used.Columns[l.slot])
+		condition, exact := mergeSets(sets, false).condition(scope.Used.Columns[l.slot()])
 		conditions, complete, sets = append(conditions, condition), complete && exact, sets[:0]
 	}
 	return conditions, complete

@@ -33,20 +33,20 @@ func (d domain[T]) complement(set edges[T]) edges[T] {
 }
 
 // ceiling returns the least T at or above a row of c, and whether it is equal. It is not ok if there is none.
-type ceiling[T value] func(c *table.Column, row int) (v T, equal, ok bool)
+type ceiling[T value] func(c table.Column, row int) (v T, equal, ok bool)
 
 // satisfying returns the values v for which "v op c" holds. Only for "=" may c have more than one row.
 func (d domain[T]) satisfying(op string, c *table.Column, ceiling ceiling[T]) (set edges[T]) {
 	if op == "=" || op == "<>" {
 		points := make([]T, 0, c.Len())
 		for row := range c.Len() {
-			if v, equal, _ := ceiling(c, row); equal {
+			if v, equal, _ := ceiling(*c, row); equal {
 				points = append(points, v)
 			}
 		}
 		set = d.points(points)
 	} else {
-		v, equal, ok := ceiling(c, 0)
+		v, equal, ok := ceiling(*c, 0)
 		if equal && (op == ">" || op == "<=") {
 			v, ok = d.next(v)
 		}
@@ -77,7 +77,7 @@ func (d domain[T]) points(points []T) edges[T] {
 	return set
 }
 
-func intCeiling(c *table.Column, row int) (v int64, equal, ok bool) {
+func intCeiling(c table.Column, row int) (v int64, equal, ok bool) {
 	if c.Type != table.Float {
 		return c.Ints[row], true, true
 	}
@@ -85,7 +85,7 @@ func intCeiling(c *table.Column, row int) (v int64, equal, ok bool) {
 	return int64(up), up == c.Floats[row] && up < 1<<63, up < 1<<63
 }
 
-func floatCeiling(c *table.Column, row int) (v float64, equal, ok bool) {
+func floatCeiling(c table.Column, row int) (v float64, equal, ok bool) {
 	if c.Type == table.Float {
 		return c.Floats[row], true, true
 	}
@@ -97,7 +97,7 @@ func floatCeiling(c *table.Column, row int) (v float64, equal, ok bool) {
 	return v, order == 0, true
 }
 
-func textCeiling(c *table.Column, row int) (v string, equal, ok bool) {
+func textCeiling(c table.Column, row int) (v string, equal, ok bool) {
 	return c.Texts[row], true, true
 }
 

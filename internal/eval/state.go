@@ -137,8 +137,9 @@ func addNulls(c *table.Column, nulls []bool) {
 		c.Nulls = append(c.Nulls, nulls...)
 		return
 	}
+	all := c.Nulls[:len(nulls)]
 	for i, null := range nulls {
-		c.Nulls[i] = bit(c.Nulls[i])|bit(null) != 0
+		all[i] = bit(all[i])|bit(null) != 0
 	}
 }
 
@@ -158,8 +159,8 @@ func tidy(c *table.Column) *table.Column {
 		c.Nulls = c.Nulls[:0]
 		return c
 	}
-	for i := range c.Ints {
-		c.Ints[i] &= bit(c.Nulls[i]) - 1
+	for i, ints, nulls := 0, c.Ints, c.Nulls[:len(c.Ints)]; i < len(ints); i++ {
+		ints[i] &= bit(nulls[i]) - 1
 	}
 	zeroNulls(c.Floats, c.Nulls)
 	zeroNulls(c.Texts, c.Nulls)

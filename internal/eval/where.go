@@ -15,7 +15,16 @@ type predicate struct {
 	tests      []*Expr
 	conditions []scan.Condition
 	complete   bool
+
+	// The slices of a small filter start here, which saves allocations on every query.
+	room struct {
+		names   [usualTests]string
+		columns [usualTests]scan.Column
+		tests   [usualTests]*Expr
+	}
 }
+
+const usualTests = 4
 
 // Where parses and compiles a filter. It reads its own columns, and leaves s.Used alone.
 func (s Scope) Where(text string) (scan.Predicate, error) {
@@ -24,13 +33,13 @@ func (s Scope) Where(text string) (scan.Predicate, error) {
 		return nil, err
 	}
 	p := &predicate{scope: s}
-	p.scope.Used = scan.Projection{}
+	p.scope.Used = scan.Projection{Names: p.room.names[:0], Columns: p.room.columns[:0]}
 	c := compiler{scope: &p.scope, source: text}
 	e, err := c.finish(c.site(tree).condition(c.compile(tree)))
 	if err != nil {
 		return nil, err
 	}
-	var push pushdown
+	push := pushdown{exact: p.room.tests[:0]}
 	push.add(e)
 	p.tests = append(push.exact, push.others...)
 	p.conditions, p.complete = push.conditions(&p.scope)
@@ -47,15 +56,15 @@ func (p *predicate) Keep(rows *table.Batch, n int, dst []uint32) ([]uint32, erro
 	defer st.recycle()
 	st.rows, st.n, st.err = rows, n, nil
 	all := logicNode{operands: p.tests, nullIsFalse: true}
-	matches := all.eval(st, nil)
+	rejected := all.decide(st, nil)
 	if st.rows = nil; st.err != nil {
 		return dst, st.err
 	}
 	end := len(dst)
 	dst = slices.Grow(dst, n)[:end+n]
-	for i, match := range matches.Ints {
+	for i, isRejected := range rejected {
 		dst[end] = uint32(i)
-		end += int(match)
+		end += int(bit(!isRejected))
 	}
 	return dst[:end], nil
 }

@@ -101,7 +101,7 @@ func BenchmarkWhere(b *testing.B) {
 		rows.Append(rows.Slice(0, rows.Len()))
 	}
 	s := scopeOf(rows, params...)
-	for _, text := range []string{"paid", "n = $1", "fare > 20 and payment in ('CRD')", "time >= '2024-03-10'", "fare / (n + 1) > 0.2 or n > fare", "meta.kind = 'bus'"} {
+	for _, text := range []string{"paid", "n = $1", "Fare > 20 and payment in ('CRD')", "time >= '2024-03-10'", "fare / (n + 1) > 0.2 or n > fare", "meta.kind = 'bus'"} {
 		b.Run("compile/"+text, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
