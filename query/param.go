@@ -2,6 +2,7 @@ package query
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
@@ -17,7 +18,7 @@ type Param struct {
 	Shape geom.Shape
 }
 
-// NewParam converts a shape, a value typed as [table.Row] describes, or a slice of such values.
+// NewParam converts a shape, a value typed as [table.Row] describes, a duration, or a slice of values.
 func NewParam(value any) (p Param, err error) {
 	switch v := value.(type) {
 	case Param:
@@ -28,14 +29,21 @@ func NewParam(value any) (p Param, err error) {
 	}
 	list := reflect.ValueOf(value)
 	if list.Kind() != reflect.Slice || list.Type().Elem().Kind() == reflect.Uint8 {
-		err = p.Values.AppendValue(value)
+		err = p.append(value)
 		return p, err
 	}
 	if p.List = true; list.Len() > MaxListValues {
 		return p, fault.Limit.Errorf("the list has %d values; the limit is %d", list.Len(), MaxListValues)
 	}
 	for i := 0; i < list.Len() && err == nil; i++ {
-		err = p.Values.AppendValue(list.Index(i).Interface())
+		err = p.append(list.Index(i).Interface())
 	}
 	return p, err
+}
+
+func (p *Param) append(value any) error {
+	if d, ok := value.(time.Duration); ok {
+		value = d.Seconds() // as expressions count lengths of time
+	}
+	return p.Values.AppendValue(value)
 }

@@ -22,7 +22,7 @@ type Selection struct {
 	// Where is a SQL expression, such as "fare > $1 and payment in ('CRD')".
 	Where string
 	// Params are the values of $1, $2 and so on, here and in a query's other expressions:
-	// numbers, strings, bools, times, nil, slices of those for "in", and shapes for "within".
+	// numbers, strings, bools, times, durations, nil, slices of those for "in", and shapes for "within".
 	Params []any
 }
 

@@ -93,6 +93,8 @@ func check(q *query.Query) error {
 		return invalid("an offset needs an order, or pages would overlap; order by time, for one")
 	case q.MaxAge < 0 || q.MaxAge > 0 && !q.Latest:
 		return invalid("a greatest age must be positive, and goes with latest")
+	case q.Zones != nil && q.Zones.Len() == 0:
+		return invalid("the list of zones is empty")
 	case q.Zones != nil && q.Visits == nil && len(q.By) == 0:
 		return errIdleZones
 	case max(len(q.By), len(q.Aggregates), len(q.Columns), len(q.OrderBy)) > table.MaxColumns:
