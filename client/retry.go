@@ -32,7 +32,7 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	case known.Code() == codes.Canceled || strings.Contains(known.Message(), "graceful_stop"):
 		return fault.Unavailable.Errorf("the server shut down during the call")
 	case known.Code() == codes.Internal && strings.Contains(known.Message(), "invalid UTF-8"):
-		return fault.Invalid.Errorf("a name or id is not UTF-8 text")
+		return fault.Invalid.Errorf("a name, id or text is not UTF-8")
 	}
 	return protocol.Error(known.Code(), known.Message())
 }

@@ -36,7 +36,7 @@ func (c *Client) call(ctx context.Context, call *api.Call, batch *table.Batch, u
 	}
 	packet, err := protocol.Encode(call, protocol.InCall, batch)
 	if err != nil {
-		return fault.Invalid.Errorf("a name or id cannot be sent: %w", err)
+		return fault.Invalid.Errorf("a name, id or text cannot be sent: %w", err)
 	}
 	s, pooled := c.sessions.pop()
 	var streamCtx context.Context

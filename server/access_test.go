@@ -66,7 +66,7 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 	}
 	calls := map[string][]call{
 		"Write": {{named, write}, {&api.WriteRequest{Table: "t", Replace: true}, write}}, "Delete": {{named, write}}, "LastSeq": {{named, read}},
-		"Query": {{named, read}}, "Count": {{named, read}},
+		"Query": {{named, read}}, "Count": {{named, read}}, "Slices": {{&api.SlicesRequest{Query: asking, Count: 2}, read}},
 		"Session": {
 			{&api.Call{Request: &api.Call_Query{Query: asking}}, read}, {&api.Call{Request: &api.Call_Count{Count: asking}}, read},
 			{&api.Call{Request: &api.Call_Write{Write: &api.WriteRequest{Table: "t"}}}, write},

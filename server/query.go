@@ -13,7 +13,7 @@ import (
 )
 
 func (s *Server) count(ctx context.Context, request *api.QueryRequest) (_ *api.CountResponse, err error) {
-	r, err := s.startQuery(ctx, request, nil)
+	r, err := s.startQuery(ctx, "count", request, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ var errNoPlace = errors.New("the result needs a place in a lane")
 
 func (s *Server) query(stream *stream, request *api.QueryRequest, inSession bool) (err error) {
 	r := result{request: request, inSession: inSession}
-	if r.running, err = s.startQuery(stream.ctx, request, stream); err != nil {
+	if r.running, err = s.startQuery(stream.ctx, "rows", request, stream); err != nil {
 		return err
 	}
 	defer r.finish(&err)

@@ -3,17 +3,14 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/protocol"
@@ -41,7 +38,8 @@ type running struct {
 	server  *Server
 	id      uint64
 	client  *client
-	stream  *stream // nil for a count
+	asked   string  // rows, count or slices
+	stream  *stream // nil unless rows are asked for
 	query   query.Query
 	stats   query.Stats
 	started time.Time
@@ -55,8 +53,8 @@ type running struct {
 	sending atomic.Int64 // the time.Duration from started to the start of a send in progress, or 0
 }
 
-func (s *Server) startQuery(ctx context.Context, request *api.QueryRequest, stream *stream) (_ *running, err error) {
-	r := &running{server: s, client: clientOf(ctx), stream: stream, started: time.Now()}
+func (s *Server) startQuery(ctx context.Context, asked string, request *api.QueryRequest, stream *stream) (_ *running, err error) {
+	r := &running{server: s, client: clientOf(ctx), asked: asked, stream: stream, started: time.Now()}
 	// Decoding a shape can be real work, which a caller without the right is not given.
 	if err := r.client.Check(access.Read, request.GetTable()); err != nil {
 		return nil, err
@@ -210,35 +208,4 @@ func (r *running) caller() string {
 	return name
 }
 
-// what describes the query in a few words.
-func (r *running) what() string {
-	words, q := []string{"rows"}, &r.query
-	if r.stream == nil {
-		words[0] = "count"
-	}
-	add := func(format string, args ...any) { words = append(words, fmt.Sprintf(format, args...)) }
-	switch shape := q.Shape.(type) {
-	case nil:
-	case geom.Box:
-		add("in box %v,%v,%v,%v", shape.West, shape.South, shape.East, shape.North)
-	case geom.Circle:
-		add("in circle %v,%v,%vm", shape.Center.Lon, shape.Center.Lat, shape.Meters)
-	default:
-		add("in a polygon")
-	}
-	from, to := q.During.Micros()
-	hasFrom, hasTo := q.During.Ends()
-	if hasFrom {
-		add("from %s", time.UnixMicro(from).UTC().Format(time.RFC3339))
-	}
-	if hasTo {
-		add("to %s", time.UnixMicro(to).UTC().Format(time.RFC3339))
-	}
-	if q.ID != "" {
-		add("of one id") // which stays out of the log: it may be a person's
-	}
-	if q.Limit > 0 {
-		add("limit %d", q.Limit)
-	}
-	return strings.Join(words, " ")
-}
+func (r *running) what() string { return describe(r.asked, &r.query) }

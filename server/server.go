@@ -99,7 +99,7 @@ func Start(config Config) (*Server, error) {
 		config: config, store: store, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
 		draining: make(chan struct{}), stopped: make(chan struct{}), failed: make(chan error, 1),
 	}
-	s.shapes.Budget, s.metrics = int(config.Memory/32), newMetrics(s)
+	s.shapes.Budget, s.metrics = int(config.Memory/16), newMetrics(s)
 	if s.tokens, err = access.Load(config.Dir); err == nil {
 		err = s.listen()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/protocol"
+	"github.com/pyro/pyro/query"
 )
 
 // storeService answers api.Store. Write is in write.go.
@@ -37,6 +38,19 @@ func (s *storeService) Query(request *api.QueryRequest, out grpc.ServerStreaming
 
 func (s *storeService) Count(ctx context.Context, request *api.QueryRequest) (*api.CountResponse, error) {
 	return s.count(ctx, request)
+}
+
+func (s *storeService) Slices(ctx context.Context, request *api.SlicesRequest) (_ *api.SlicesResponse, err error) {
+	r, err := s.startQuery(ctx, "slices", request.Query, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer r.finish(&err)
+	parts, err := query.Slices(r.ctx, r.client.store, r.query, int(request.Count))
+	return &api.SlicesResponse{Slices: protocol.Map(parts, func(part query.Query) *api.Slice {
+		from, to := protocol.FromRange(part.During)
+		return &api.Slice{From: from, To: to}
+	})}, err
 }
 
 func (s *storeService) Session(calls grpc.BidiStreamingServer[api.Call, api.Reply]) error {
@@ -89,7 +103,7 @@ func (s *storeService) answer(stream *stream, call *api.Call, in *protocol.WithB
 }
 
 func (s *storeService) Delete(ctx context.Context, request *api.DeleteRequest) (*api.DeleteResponse, error) {
-	if err := clientOf(ctx).Check(access.Write, request.Table); err != nil {
+	if err := cmp.Or(clientOf(ctx).Check(access.Write, request.Table), protocol.RefuseUnknown(request)); err != nil {
 		return nil, err
 	}
 	selection, err := protocol.ToSelection(request.Selection, &s.shapes)

@@ -177,14 +177,19 @@ func decodeColumn(data []byte, rows int, c *table.Column) (err error) {
 	if c.Name != string(parts[columnName]) {
 		c.Name = string(parts[columnName])
 	}
-	switch c.Type = table.Type(kind); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return fillColumn(c, kind, rows, parts[columnNulls], parts[columnValues], parts[columnLengths])
+}
+
+func fillColumn(c *table.Column, kind uint64, rows int, nulls, values, lengths []byte) error {
+	switch c.Type = table.Type(kind); {
 	case kind > uint64(table.JSON):
 		return fault.Invalid.Errorf("column %.80q has the unknown type %d", c.Name, kind)
-	case !wire.DecodeBuffers(c, rows, parts[columnNulls], parts[columnValues], parts[columnLengths]):
+	case !wire.DecodeBuffers(c, rows, nulls, values, lengths):
 		return fault.Invalid.Errorf("the buffers of column %.80q do not hold %d rows of type %s: nulls has %d bytes, values %d and lengths %d",
-			c.Name, rows, c.Type, len(parts[columnNulls]), len(parts[columnValues]), len(parts[columnLengths]))
+			c.Name, rows, c.Type, len(nulls), len(values), len(lengths))
 	}
 	return nil
 }

@@ -1,80 +1,69 @@
 package protocol
 
 import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/pyro/pyro/api"
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/query"
 )
 
-// FromSelection returns a selection's message.
-func FromSelection(s query.Selection) (*api.Selection, error) {
-	out := &api.Selection{Id: s.ID}
-	from, to := s.During.Micros()
-	hasFrom, hasTo := s.During.Ends()
-	if hasFrom {
-		out.From = timestamp(from)
+// FromQuery returns the message of a query whose answer is to come as batches.
+func FromQuery(q *query.Query) (*api.QueryRequest, error) {
+	selection, err := FromSelection(q.Selection)
+	if err != nil {
+		return nil, err
 	}
-	if hasTo {
-		out.To = timestamp(to)
+	out := &api.QueryRequest{
+		Table: q.Table, Selection: selection, Latest: q.Latest, MaxAge: fromDuration(q.MaxAge),
+		By: q.By, Aggregates: q.Aggregates, Outlines: q.Outlines,
+		Columns: q.Columns, OrderBy: q.OrderBy, Offset: q.Offset, Limit: q.Limit,
+		TimeZone: q.TimeZone, Batches: true, Stats: q.Stats != nil,
 	}
-	switch shape := s.Shape.(type) {
-	case nil:
-	case geom.Box:
-		out.Shape = &api.Selection_Box{Box: fromRect(geom.Rect(shape))}
-	case geom.Circle:
-		out.Shape = &api.Selection_Circle{Circle: &api.Circle{Lon: shape.Center.Lon, Lat: shape.Center.Lat, Meters: shape.Meters}}
-	default:
-		checked, err := geom.Prepare(shape)
-		if err != nil {
-			return nil, err
-		}
-		encoded, err := checked.AppendBinary(nil)
-		out.Shape = &api.Selection_EncodedShape{EncodedShape: encoded}
+	if n := q.Nearest; n != nil {
+		out.Nearest = &api.Nearest{Lon: n.Lon, Lat: n.Lat, K: int64(n.K)}
+	}
+	if v := q.Visits; v != nil {
+		out.Visits = &api.Visits{MinStay: fromDuration(v.MinStay), Gap: fromDuration(v.Gap)}
+	}
+	if q.Zones != nil {
+		encoded, err := q.Zones.AppendBinary(nil)
+		out.Zones = &api.Zones{Form: &api.Zones_Encoded{Encoded: encoded}}
 		return out, err
 	}
 	return out, nil
 }
 
-// ToSelection is the reverse of FromSelection. Polygons are decoded through shapes.
-func ToSelection(in *api.Selection, shapes *ShapeCache) (s query.Selection, err error) {
-	s.ID = in.GetId()
-	if in.GetFrom() != nil {
-		s.During = query.Since(in.From.AsTime())
+func fromDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
 	}
-	if in.GetTo() != nil {
-		s.During = s.During.Before(in.To.AsTime())
-	}
-	switch shape := in.GetShape().(type) {
-	case *api.Selection_Box:
-		s.Shape = geom.Box(toRect(shape.Box))
-	case *api.Selection_Circle:
-		s.Shape = geom.Circle{Center: geom.Point{Lon: shape.Circle.GetLon(), Lat: shape.Circle.GetLat()}, Meters: shape.Circle.GetMeters()}
-	case *api.Selection_Polygon:
-		s.Shape, err = shapes.get([]byte(shape.Polygon), true)
-	case *api.Selection_EncodedShape:
-		s.Shape, err = shapes.get(shape.EncodedShape, false)
-	}
-	return s, err
-}
-
-func fromRect(r geom.Rect) *api.Box {
-	return &api.Box{West: r.West, South: r.South, East: r.East, North: r.North}
-}
-
-func toRect(b *api.Box) geom.Rect {
-	return geom.Rect{West: b.GetWest(), South: b.GetSouth(), East: b.GetEast(), North: b.GetNorth()}
-}
-
-// FromQuery returns the message of a query whose answer is to come as batches.
-func FromQuery(q *query.Query) (*api.QueryRequest, error) {
-	selection, err := FromSelection(q.Selection)
-	return &api.QueryRequest{Table: q.Table, Selection: selection, Columns: q.Columns, Limit: q.Limit, Batches: true, Stats: q.Stats != nil}, err
+	return durationpb.New(d)
 }
 
 // ToQuery is the reverse of FromQuery, but leaves Stats to the caller.
-func ToQuery(in *api.QueryRequest, shapes *ShapeCache) (query.Query, error) {
-	selection, err := ToSelection(in.GetSelection(), shapes)
-	return query.Query{Table: in.GetTable(), Selection: selection, Columns: in.GetColumns(), Limit: in.GetLimit()}, err
+func ToQuery(in *api.QueryRequest, shapes *ShapeCache) (q query.Query, err error) {
+	if in == nil {
+		return q, nil
+	} else if err := RefuseUnknown(in); err != nil {
+		return q, err
+	}
+	q = query.Query{
+		Table: in.Table, Latest: in.Latest, MaxAge: in.MaxAge.AsDuration(),
+		By: in.By, Aggregates: in.Aggregates, Outlines: in.Outlines,
+		Columns: in.Columns, OrderBy: in.OrderBy, Offset: in.Offset, Limit: in.Limit, TimeZone: in.TimeZone,
+	}
+	if n := in.Nearest; n != nil {
+		q.Nearest = &query.Nearest{Lon: n.Lon, Lat: n.Lat, K: int(n.K)}
+	}
+	if v := in.Visits; v != nil {
+		q.Visits = &query.Visits{MinStay: v.MinStay.AsDuration(), Gap: v.Gap.AsDuration()}
+	}
+	if q.Selection, err = ToSelection(in.Selection, shapes); err == nil && in.Zones != nil {
+		q.Zones, err = shapes.zones(in.Zones)
+	}
+	return q, err
 }
 
 // FromStats returns the message of a query's statistics.

@@ -59,19 +59,19 @@ func RowsOfBatch(batch *table.Batch) []*api.Row {
 	for i := range rows {
 		row := &api.Row{Attrs: map[string]*api.Value{}}
 		for c := range batch.Columns {
-			switch column := &batch.Columns[c]; column.Name {
-			case table.Time:
+			// An expression can have a key's name without its type.
+			switch column := &batch.Columns[c]; {
+			case column.IsNull(i):
+			case column.Name == table.Time && column.Type == table.Timestamp:
 				row.Time = timestamp(column.Ints[i])
-			case table.Lon:
+			case column.Name == table.Lon && column.Type == table.Float:
 				row.Lon = new(column.Floats[i])
-			case table.Lat:
+			case column.Name == table.Lat && column.Type == table.Float:
 				row.Lat = new(column.Floats[i])
-			case table.ID:
+			case column.Name == table.ID && column.Type == table.Text:
 				row.Id = column.Texts[i]
 			default:
-				if !column.IsNull(i) {
-					row.Attrs[column.Name] = apiValue(column.Value(i))
-				}
+				row.Attrs[column.Name] = apiValue(column.Value(i))
 			}
 		}
 		rows[i] = row
