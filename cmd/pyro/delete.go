@@ -19,14 +19,16 @@ func (a *app) deleteCommand() *cobra.Command {
 		Use:     "delete TABLE",
 		Short:   "Remove the rows in an area and a period",
 		Long:    "Remove the rows that meet every part of a selection. To see them first, give the same flags to 'pyro query'.",
-		Example: "  pyro delete trips --to 2015-01-01\n  pyro delete trips --bbox 0,0,0,0",
+		Example: "  pyro delete trips --to 2015-01-01\n  pyro delete trips --bbox 0,0,0,0\n  pyro delete trips --where 'fare < 0'",
 		Args:    takes("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, name := cmd.Context(), args[0]
-			if all && selects(cmd) {
+			if selects := given(cmd, selectionFlagNames...); all && selects {
 				return usagef("--all cannot be combined with a selection")
-			} else if !all && !selects(cmd) {
-				return usagef("select the rows to delete, with --bbox, --circle, --within, --from, --to or --id, or give --all")
+			} else if !all && !selects {
+				return usagef("select the rows to delete, with --bbox, --circle, --within, --along, --from, --to, --id or --where, or give --all")
+			} else if given(cmd, "tz") && given(cmd, "where") {
+				return usagef("--tz cannot be combined with --where, which a delete reads in the table's zone; write times with an offset")
 			}
 			if err := flags.parse(cmd, a.console); err != nil {
 				return err
@@ -48,7 +50,7 @@ func (a *app) deleteCommand() *cobra.Command {
 				if err == nil {
 					a.say("Deleted %s from %q.", importer.Count(rows, "row"), name)
 				}
-				return err
+				return wrongCallIfInvalid(err)
 			})
 		},
 	}

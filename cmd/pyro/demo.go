@@ -47,7 +47,15 @@ var demoQuestions = []struct {
 		[]string{"--bbox", "-73.82,40.63,-73.76,40.66", "--from", "2013-01-01", "--to", "2013-01-02", "--limit", "5", "--format", "table"},
 	},
 	{
-		"How many began in Central Park all week, and how little is read to tell?",
+		"What did trips from Times Square cost, day by day?",
+		[]string{"--circle", timesSquare, "--by", "time:1d", "--agg", "count,median(fare),max(fare)", "--format", "table"},
+	},
+	{
+		"Which three cabs had last picked up nearest to it, at midnight on New Year's Eve?",
+		[]string{"--latest", "--to", "2013-01-01", "--nearest", "-73.9855,40.758,3", "--select", "id,time,round(distance_m) as meters", "--format", "table"},
+	},
+	{
+		"How many trips began in Central Park all week, and how little is read to tell?",
 		[]string{"--within", centralPark, "--count", "--explain"},
 	},
 }

@@ -26,9 +26,19 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pyro": main}) }
 
 // TestScripts runs the transcripts in testdata against the real program.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata", "") }
+
+func TestQuestions(t *testing.T) {
+	embeddedAndServed(t, func(t *testing.T, address string) { runScripts(t, "testdata/questions", address) })
+}
+
+func runScripts(t *testing.T, dir, server string) {
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PYRO_SERVER", server)
+			return nil
+		},
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": scriptStatus, "rows": scriptRows, "trips": scriptTrips,

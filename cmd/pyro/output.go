@@ -54,12 +54,9 @@ func (o *outputFlags) write(c *console, write func(io.Writer) error) error {
 	return write(c.out)
 }
 
-func (o *outputFlags) writeRows(c *console, format formats.Format, zone *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	err = o.write(c, func(w io.Writer) error {
-		rows, err = formats.Write(w, format, zone, batches)
-		return err
-	})
-	return rows, err
+// single returns a stream of one batch, or of an error.
+func single(batch *table.Batch, err error) iter.Seq2[*table.Batch, error] {
+	return func(yield func(*table.Batch, error) bool) { yield(batch, err) }
 }
 
 func describePeriod(first, last int64, zone *time.Location) string {
@@ -90,11 +87,10 @@ func (a *app) listing(use, short string, list func(context.Context, pyro.Store) 
 				return usagef("this list has no positions for GeoJSON")
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
-				rows, err := list(cmd.Context(), store)
-				if err == nil {
-					_, err = output.writeRows(a.console, format, time.UTC, func(yield func(*table.Batch, error) bool) { yield(rows, nil) })
-				}
-				return err
+				return output.write(a.console, func(w io.Writer) error {
+					_, err := formats.Write(w, format, time.UTC, single(list(cmd.Context(), store)))
+					return err
+				})
 			})
 		},
 	}

@@ -35,6 +35,15 @@ func TestTheDocumentedGrpcurlCommandsWork(t *testing.T) {
 	server := servertest.Start(t, "pyro", "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--http", "off")
 
 	const documented = "127.0.0.1:7654"
+	wanted := []string{
+		`{}`,
+		`{"rows":[{"attrs":{"speed":{"float":31.5}},"id":"van-1","lat":52.52,"lon":13.405,"time":"2025-06-02T08:00:00Z"}]}`,
+		`{"rows":[{"attrs":{"hour":{"int":"10"},"top":{"float":31.5}}}]}`,
+		`{"rows":[{"attrs":{"meters":{"float":338}},"id":"van-1"}]}`,
+		`{"count":"1"}`,
+		`{"rows":[{"attrs":{"entered":{"timestamp":"2025-06-02T08:00:00Z"},"zone":{"text":"depot"}},"id":"van-1"}]}`,
+		`{"slices":[{"from":"2025-06-01T00:00:00Z"}]}`,
+	}
 	var outputs []string
 	for line := range strings.Lines(string(page)) {
 		if !strings.HasPrefix(line, "grpcurl ") {
@@ -45,24 +54,20 @@ func TestTheDocumentedGrpcurlCommandsWork(t *testing.T) {
 		}
 		outputs = append(outputs, outputOf(t, nil, "sh", "-c", strings.ReplaceAll(line, documented, server.GRPC)))
 	}
-	if len(outputs) != 3 {
-		t.Fatalf("the page has %d commands, want a write, a query and a description", len(outputs))
+	if len(outputs) != len(wanted)+1 {
+		t.Fatalf("the page has %d commands, want %d and a description", len(outputs), len(wanted))
 	}
 
-	if got := strings.TrimSpace(outputs[0]); got != "{}" {
-		t.Errorf("the write printed %s", got)
-	}
-	var result any
-	Must(t, json.Unmarshal([]byte(outputs[1]), &result))
-	got, err := json.Marshal(result, json.Deterministic(true))
-	Must(t, err)
-	const want = `{"rows":[{"attrs":{"speed":{"float":31.5}},"id":"van-1","lat":52.52,"lon":13.405,"time":"2025-06-02T08:00:00Z"}]}`
-	if string(got) != want {
-		t.Errorf("the query printed %s, want %s", got, want)
-	}
 	for _, call := range []string{"rpc Write", "rpc Query", "rpc Session"} {
 		if !strings.Contains(outputs[2], call) {
 			t.Errorf("the description lacks %q:\n%s", call, outputs[2])
+		}
+	}
+	for i, output := range slices.Delete(outputs, 2, 3) {
+		var result any
+		Must(t, json.Unmarshal([]byte(output), &result))
+		if got, err := json.Marshal(result, json.Deterministic(true)); string(got) != wanted[i] {
+			t.Errorf("got %s (%v), want %s", got, err, wanted[i])
 		}
 	}
 }

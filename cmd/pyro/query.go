@@ -1,14 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
@@ -18,107 +17,177 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
+// queryFlags are those of query, and of visits.
 type queryFlags struct {
-	selection      selectionFlags
-	output         outputFlags
-	columns        []string
-	limit          int64
-	count, explain bool
-	format         formats.Format // set by parse
+	questionFlags
+	selection             selectionFlags
+	output                outputFlags
+	count, track, explain bool
+	gap                   time.Duration
+	slices                int
+	format                formats.Format // set by parse
 }
 
 func (a *app) queryCommand() *cobra.Command {
 	var f queryFlags
 	cmd := &cobra.Command{
 		Use:   "query TABLE",
-		Short: "Print or count the rows in an area and a period",
-		Long: `Print or count the rows that meet every part of a selection, in no particular order.
-Boundaries are inside. Times without an offset are read in the table's time zone.`,
+		Short: "Print, count or group the rows in an area and a period",
+		Long: `Print the rows that meet every part of a selection, or figures about them. Rows have no order unless
+--order-by, --nearest or --id gives one. Boundaries are inside. Times are read and printed in the table's zone.`,
 		Example: `  pyro query trips --bbox -74.02,40.70,-73.93,40.80 --from 2015-01-10 --to 2015-01-11
-  pyro query trips --circle -73.9855,40.758,500m --count
-  pyro query trips --within manhattan.geojson -o manhattan.csv`,
+  pyro query trips --circle -73.9855,40.758,500m --where 'fare > 20' --count
+  pyro query trips --zones zones.geojson --zone-name name --by zone --by hour --agg 'count,avg(fare)'
+  pyro query vans --latest --max-age 5m --where free --nearest 13.4,52.52,5
+  pyro query vans --id van-1 --track --gap 10m -o track.geojson`,
 		Args: takes("TABLE"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.parse(cmd, a.console); err != nil {
-				return err
-			}
-			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error { return a.runQuery(cmd.Context(), store, args[0], &f) })
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runQuery(cmd, args[0], &f) },
 	}
+	flags := cmd.Flags()
 	f.selection.addTo(cmd)
-	cmd.Flags().StringSliceVar(&f.columns, "select", nil, "the `columns` to print, with commas between them")
-	cmd.Flags().Int64Var(&f.limit, "limit", 0, "stop after `N` rows")
-	cmd.Flags().BoolVar(&f.count, "count", false, "print only the number of rows")
-	f.output.addTo(cmd, "table, csv, ndjson or geojson")
-	cmd.Flags().BoolVar(&f.explain, "explain", false, "say how much work the query took")
+	f.addPicksTo(cmd)
+	f.addStepsTo(cmd)
+	flags.BoolVar(&f.query.Outlines, "outlines", false, "add each cell's or zone's polygon as a column; GeoJSON has them anyway")
+	flags.BoolVar(&f.track, "track", false, "write each id's path as a GeoJSON line")
+	flags.Var((*duration)(&f.gap), "gap", "with --track, cut a line at a longer silence")
+	flags.IntVar(&f.slices, "slices", 0, "print at most `N` time ranges that share the rows evenly, for separate workers")
+	f.addOutputTo(cmd)
 	return cmd
 }
 
-func (f *queryFlags) parse(cmd *cobra.Command, c *console) (err error) {
-	if cmd.Flag("limit").Changed && f.limit < 1 {
-		return usagef("--limit must be at least 1")
+func (f *queryFlags) addOutputTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.count, "count", false, "print only the number of rows")
+	f.output.addTo(cmd, "table, csv, ndjson or geojson")
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "say how much work the query took")
+}
+
+func (f *queryFlags) parse(cmd *cobra.Command, c *console) error {
+	if err := cmp.Or(
+		refuseZero(cmd, "gap", "slices"),
+		excludes(cmd, "track", "latest", "nearest", "by", "agg", "select", "order-by", "offset", "count", "slices"),
+		excludes(cmd, "slices", "latest", "nearest", "by", "agg", "order-by", "offset", "limit", "count", "explain"),
+	); err != nil {
+		return err
 	}
-	for i, name := range f.columns {
-		f.columns[i] = strings.TrimSpace(name)
+	if f.gap > 0 && !f.track {
+		return usagef("--gap needs --track, or the command 'pyro visits'")
+	} else if f.slices > query.MaxSlices {
+		return usagef("--slices can be at most %d", query.MaxSlices)
 	}
-	if cmd.Flag("select").Changed && (len(f.columns) == 0 || slices.Contains(f.columns, "")) {
-		return usagef("--select has an empty name")
+	if err := cmp.Or(f.parseFormat(c), f.questionFlags.parse(cmd)); err != nil {
+		return err
 	}
-	if !f.count || f.output.name != "" {
-		if f.format, err = f.output.format(c); err != nil {
-			return err
-		}
+	if f.query.Outlines && !hasOutlines(&f.query) {
+		return usagef("--outlines needs --by with grid, tile, s2 or zone")
 	}
-	if f.format == formats.GeoJSON && len(f.columns) > 0 {
-		for _, key := range []string{table.Lon, table.Lat} {
-			if !slices.ContainsFunc(f.columns, func(name string) bool { return table.Fold(name) == key }) {
-				f.columns = append(f.columns, key)
-			}
-		}
-	}
+	f.fitToOutput()
 	return f.selection.parse(cmd, c)
 }
 
-func (a *app) runQuery(ctx context.Context, store pyro.Store, name string, f *queryFlags) error {
-	selection, zone, err := f.selection.forTable(ctx, store, name)
-	if err != nil {
-		return err
+func (f *queryFlags) parseFormat(c *console) (err error) {
+	if _, named := formats.FormatOfFile(f.output.path); f.track && !named {
+		f.output.name = cmp.Or(f.output.name, string(formats.GeoJSON))
 	}
-	q := query.Query{Table: name, Selection: selection, Columns: f.columns, Limit: f.limit}
-	if f.explain {
-		q.Stats = &query.Stats{}
+	if f.count && f.output.name == "" {
+		return nil
 	}
-	start := time.Now()
-	var rows int64
-	if !f.count {
-		rows, err = f.output.writeRows(a.console, f.format, zone, store.Query(ctx, q))
-	} else if rows, err = store.Count(ctx, q); err == nil {
-		err = f.output.write(a.console, func(w io.Writer) error {
-			_, err := fmt.Fprintln(w, rows)
-			return err
-		})
+	switch f.format, err = f.output.format(c); {
+	case err != nil:
+	case f.track && f.format != formats.GeoJSON:
+		return usagef("--track writes GeoJSON, but --format or -o asks for %s; for rows, give --order-by id,time", f.format)
+	case f.slices > 0 && f.format == formats.GeoJSON:
+		return usagef("--slices has no positions for GeoJSON; give another --format or -o")
 	}
-	if err != nil {
-		return err
-	}
-	if f.explain {
-		a.explain(q.Stats, time.Since(start))
-	}
-	if f.output.toFile() && !f.count {
-		a.say("Wrote %s to %s.", importer.Count(rows, "row"), f.output.path)
-	}
-	return nil
+	return err
 }
 
-func (a *app) explain(s *query.Stats, took time.Duration) {
-	for _, line := range []struct {
-		name  string
-		value int64
-	}{
-		{"segments", s.Segments}, {"key ranges", s.KeyRanges}, {"tiles", s.Tiles}, {"blocks", s.Blocks}, {"pages", s.Pages},
-		{"reads", s.Reads}, {"bytes", s.Bytes}, {"rows tested", s.RowsTested}, {"rows returned", s.RowsReturned},
-	} {
-		a.say("%-13s %13s", line.name, humanize.Comma(line.value))
+// fitToOutput asks for the columns and the order that the output needs.
+func (f *queryFlags) fitToOutput() {
+	q := &f.query
+	switch {
+	case f.count || f.slices > 0:
+	case f.track:
+		q.Columns, q.OrderBy = formats.TrackColumns(), []string{table.ID, table.Time}
+	case f.format != formats.GeoJSON:
+	case hasOutlines(q):
+		q.Outlines = true
+	case givesRows(q) && len(q.Columns) > 0:
+		for _, key := range []string{table.Lon, table.Lat} {
+			if !slices.ContainsFunc(q.Columns, func(entry string) bool { return table.SameName(resultName(entry), key) }) {
+				q.Columns = append(q.Columns, key)
+			}
+		}
 	}
-	a.say("%-13s %10.3f ms", "time", took.Seconds()*1000)
+	if f.selection.id != "" && givesRows(q) && q.Nearest == nil && len(q.OrderBy) == 0 && f.slices == 0 && (!f.count || q.Offset > 0) {
+		q.OrderBy = []string{table.Time}
+	}
+}
+
+func (a *app) runQuery(cmd *cobra.Command, name string, f *queryFlags) error {
+	if err := f.parse(cmd, a.console); err != nil {
+		return err
+	}
+	ctx, q := cmd.Context(), &f.query
+	return a.withStore(ctx, fail, func(store pyro.Store) error {
+		selection, zone, err := f.selection.forTable(ctx, store, name)
+		if err = cmp.Or(err, checkZoneKeys(q, f.selection.attrs)); err != nil {
+			return err
+		}
+		if q.Table, q.Selection, q.TimeZone = name, selection, f.selection.timeZone; f.explain {
+			q.Stats = &query.Stats{}
+		}
+		start, rows := time.Now(), int64(0)
+		err = f.output.write(a.console, func(w io.Writer) error {
+			rows, err = f.answer(ctx, store, w, zone)
+			return err
+		})
+		if err != nil {
+			return wrongCallIfInvalid(err)
+		}
+		if f.explain {
+			a.explain(q.Stats, time.Since(start))
+		}
+		if f.output.toFile() && !f.count {
+			a.say("Wrote %s to %s.", importer.Count(rows, "row"), f.output.path)
+		}
+		return nil
+	})
+}
+
+func (f *queryFlags) answer(ctx context.Context, store pyro.Store, w io.Writer, zone *time.Location) (rows int64, err error) {
+	switch q := f.query; {
+	case f.count:
+		if rows, err = store.Count(ctx, q); err == nil {
+			_, err = fmt.Fprintln(w, rows)
+		}
+		return rows, err
+	case f.slices > 0:
+		return formats.Write(w, f.format, zone, single(listSlices(ctx, store, q, f.slices)))
+	case f.track:
+		return formats.WriteTracks(w, zone, f.gap, store.Query(ctx, q))
+	case q.Outlines && f.format == formats.GeoJSON:
+		return formats.WriteOutlines(w, zone, store.Query(ctx, q))
+	default:
+		return formats.Write(w, f.format, zone, store.Query(ctx, q))
+	}
+}
+
+// listSlices lists the ends of a query's slices, with null for one that is open.
+func listSlices(ctx context.Context, store pyro.Store, q query.Query, n int) (*table.Batch, error) {
+	parts, err := query.Slices(ctx, store, q, n)
+	if err != nil {
+		return nil, err
+	}
+	return listOf(parts, []string{"from", "to"}, func(part query.Query) []any {
+		from, to := part.During.Micros()
+		hasFrom, hasTo := part.During.Ends()
+		ends := make([]any, 2)
+		if hasFrom {
+			ends[0] = time.UnixMicro(from)
+		}
+		if hasTo {
+			ends[1] = time.UnixMicro(to)
+		}
+		return ends
+	})
 }

@@ -29,6 +29,14 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// wrongCallIfInvalid is for a request that is made of nothing but flags, and which the store may find wrong.
+func wrongCallIfInvalid(err error) error {
+	if errors.Is(err, fault.Invalid) {
+		return usageError{err}
+	}
+	return err
+}
+
 // run runs one command line and returns the exit status.
 func run(ctx context.Context, c *console, args []string) int {
 	root := newRoot(c)
@@ -78,7 +86,7 @@ func newRoot(c *console) *cobra.Command {
 		c.started = true
 		return nil
 	}
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.visitsCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
 		a.serveCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
 	return root
@@ -96,15 +104,4 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// refuseEmpty refuses flags that were given without a value, as by an unset shell variable.
-// To ignore one would select more rows than were meant.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
-			return usagef("--%s is empty", name)
-		}
-	}
-	return nil
 }

@@ -43,9 +43,10 @@ certificate unless you give one. Each flag can also be set by a variable, such a
 	flags.StringVar(&f.CertFile, "tls-cert", "", "use the certificate in this PEM `file`")
 	flags.StringVar(&f.KeyFile, "tls-key", "", "the PEM `file` of that certificate's key")
 	flags.StringSliceVar(&f.TLSNames, "tls-name", nil, "more `names` or addresses for the server's own certificate")
-	flags.DurationVar(&f.SlowQuery, "slow-query", server.DefaultSlowQuery, "log queries that take this long")
-	flags.DurationVar(&f.Stall, "stall", server.DefaultStall, "end a query whose client reads nothing for this long")
-	flags.DurationVar(&f.drain, "drain", 20*time.Second, "how long calls may go on after SIGTERM")
+	f.SlowQuery, f.Stall, f.drain = server.DefaultSlowQuery, server.DefaultStall, 20*time.Second
+	flags.Var((*duration)(&f.SlowQuery), "slow-query", "log queries that take this long")
+	flags.Var((*duration)(&f.Stall), "stall", "end a query whose client reads nothing for this long")
+	flags.Var((*duration)(&f.drain), "drain", "how long calls may go on after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	return cmd

@@ -65,6 +65,8 @@ func TestCommandsWorkThroughAServer(t *testing.T) {
 	runs(t, 1, plain, words("table list"), "cannot reach", "PYRO_TLS_CA")
 	runs(t, 1, remote, words("table list"), "needs a token", "PYRO_TOKEN")
 	runs(t, 0, as(reader), words("query t --bbox 0,0,2,3 --explain"), "2025-01-01T00:00:00Z,1,2,v", "rows returned")
+	runs(t, 0, as(reader), words("query t --latest --where id<>'somebody' --by id"), "w,1")
+	runs(t, 1, as(reader), words("delete t --where true"), `"board" lacks the write right`)
 	runs(t, 1, as(reader), words("delete t --id v"), `"board" lacks the write right`)
 	runs(t, 0, as(writer), words("delete t --id v"), "Deleted 1 row")
 	runs(t, 0, as(writer), words("import u --tz Asia/Tokyo "+file), "Stored 2 rows")
@@ -79,7 +81,7 @@ func TestCommandsWorkThroughAServer(t *testing.T) {
 	runs(t, 1, local, words("queries kill 999"), "no query 999")
 
 	log, err := server.Stop(syscall.SIGTERM)
-	if err != nil || !strings.Contains(log, `"stopped"`) || !strings.Contains(log, `"slow query"`) {
+	if err != nil || !strings.Contains(log, `"stopped"`) || !strings.Contains(log, `"slow query"`) || !strings.Contains(log, "rows latest where id") || strings.Contains(log, "somebody") {
 		t.Errorf("the server ended with %v:\n%s", err, log)
 	}
 	runs(t, 0, local, words("query t --count"), "1")
