@@ -19,7 +19,9 @@ type Random struct {
 	*rand.Rand
 	// Widen lets the column "mixed" take floats as well as ints.
 	Widen bool
-	seen  []table.Row
+	// around, if set, spreads most times over the hours and days around these.
+	around []time.Time
+	seen   []table.Row
 }
 
 // NewRandom returns a generator that a seed determines.
@@ -49,6 +51,9 @@ func (r *Random) Point() geom.Point {
 // Time returns a time, most often a whole second of one hour.
 func (r *Random) Time() time.Time {
 	micros := int64(1_700_000_000+r.IntN(3600)) * 1e6
+	if r.around != nil {
+		micros = r.OneOf(r.around...).UnixMicro() + (r.Int64N(400)-200)*r.OneOf[int64](1, 60, 60, 900)*1e6
+	}
 	switch r.IntN(50) {
 	case 0:
 		micros = r.OneOf(table.MinTime, table.MaxTime, 0, -1)

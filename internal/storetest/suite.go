@@ -14,17 +14,23 @@ import (
 // Run runs the conformance suite. open returns an empty store, and closes it when its test ends.
 func Run(t *testing.T, open func(*testing.T) query.Store) {
 	for name, test := range map[string]func(*testing.T, query.Store){
-		"AgreesWithTheModel":        agreesWithTheModel,
-		"HardPlacesAndTimes":        hardPlacesAndTimes,
-		"SharedCases":               sharedCases,
-		"SelectsColumnsAndLimits":   selectsColumnsAndLimits,
-		"StreamsLargeResults":       streamsLargeResults,
-		"RetriesTakeEffectOnce":     retriesTakeEffectOnce,
-		"ConcurrentBatchesAreWhole": concurrentBatchesAreWhole,
-		"ColumnsGetTypesAndWiden":   columnsGetTypesAndWiden,
-		"ManagesTables":             managesTables,
-		"RefusesBadRequests":        refusesBadRequests,
-		"RefusesPastLimits":         refusesPastLimits,
+		"AgreesWithTheModel":         agreesWithTheModel,
+		"AnswersRandomQuestions":     answersRandomQuestions,
+		"FindsTheLatest":             findsTheLatest,
+		"FindsVisits":                findsVisits,
+		"GroupsAcrossDaylightSaving": groupsAcrossDaylightSaving,
+		"SumsExactly":                sumsExactly,
+		"OrdersResults":              ordersResults,
+		"HardPlacesAndTimes":         hardPlacesAndTimes,
+		"SharedCases":                sharedCases,
+		"SelectsColumnsAndLimits":    selectsColumnsAndLimits,
+		"StreamsLargeResults":        streamsLargeResults,
+		"RetriesTakeEffectOnce":      retriesTakeEffectOnce,
+		"ConcurrentBatchesAreWhole":  concurrentBatchesAreWhole,
+		"ColumnsGetTypesAndWiden":    columnsGetTypesAndWiden,
+		"ManagesTables":              managesTables,
+		"RefusesBadRequests":         refusesBadRequests,
+		"RefusesPastLimits":          refusesPastLimits,
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := open(t)

@@ -107,6 +107,11 @@ func sharedCases(t *testing.T, store query.Store) {
 		var selection query.Selection
 		switch q := c.Query; {
 		case q.Nearest != nil:
+			nearest := answer{query: query.Query{Nearest: &query.Nearest{Lon: q.Nearest[0], Lat: q.Nearest[1], K: int(q.Nearest[2])}, Columns: []string{table.ID}}}
+			for _, id := range c.Expect {
+				nearest.rows = append(nearest.rows, spell(id))
+			}
+			expect(t, store, c.Name, c.Points, nearest)
 			continue
 		case q.BBox != nil:
 			selection.Shape = geom.Box{West: q.BBox[0], South: q.BBox[1], East: q.BBox[2], North: q.BBox[3]}
