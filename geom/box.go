@@ -32,6 +32,10 @@ func (b Box) normal() Box {
 	if -180 < b.West && b.West < 180 && -180 < b.East && b.East < 180 && b.South <= 90 && -90 <= b.North {
 		return b
 	}
+	return b.wrapped()
+}
+
+func (b Box) wrapped() Box {
 	b.South, b.North = min(b.South, 90), max(b.North, -90)
 	if spansGlobe(b.West, b.East) {
 		b.West, b.East = -180, 180
@@ -72,8 +76,10 @@ func (b Box) has(lon, lat float64) int {
 func (b Box) Contains(p Point) bool { return b.normal().has(p.Lon, p.Lat) == 1 }
 
 // Relate implements [Shape].
-func (b Box) Relate(r Rect) Relation {
-	b = b.normal()
+func (b Box) Relate(r Rect) Relation { return b.normal().relate(r) }
+
+// relate is for a normal box.
+func (b Box) relate(r Rect) Relation {
 	if r.North < b.South || b.North < r.South {
 		return Outside
 	}

@@ -104,7 +104,7 @@ func (d *disc) Clip(r Rect) (clip Rect, exact bool) {
 
 // Relate implements [Shape]. It bounds each term of the chord over the rectangle.
 func (d *disc) Relate(r Rect) Relation {
-	if d.bounds.Relate(r) == Outside {
+	if d.bounds.relate(r) == Outside {
 		return Outside
 	}
 	nearX, farX := ordered(math.Abs(d.eastOfCenter(r.West)), math.Abs(d.eastOfCenter(r.East)))

@@ -13,7 +13,7 @@ func closest(wrong string, names []string) (best string) {
 	}
 	wrong = table.Fold(wrong)
 	letters := []rune(wrong)
-	mostSlips := min(len(letters)/3, 3)
+	mostSlips := min((len(letters)+2)/3, 3, len(letters)-2)
 	least := mostSlips + 2
 	for _, name := range names {
 		folded := table.Fold(name)

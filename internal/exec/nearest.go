@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/pyro/pyro/geom"
@@ -27,14 +28,17 @@ type Nearest struct {
 	Memory budget.Account
 
 	found []neighbour
+	few   *[256]neighbour
 }
 
 type neighbour struct {
 	meters float64
 	time   int64
-	part   *Part
+	part   int32
 	row    scan.Address
 }
+
+var neighbourhoods = sync.Pool{New: func() any { return new([256]neighbour) }}
 
 func (a neighbour) compare(b neighbour) int {
 	if a.meters < b.meters {
@@ -45,24 +49,37 @@ func (a neighbour) compare(b neighbour) int {
 	return cmp.Compare(a.time, b.time)
 }
 
-// Feed gives the sink some columns of the K closest rows, by distance and then time,
-// and of any that tie with the last in both.
-func (n *Nearest) Feed(ctx context.Context, columns []scan.Column, sink Sink) error {
-	defer n.Memory.Close()
-	n.found = make([]neighbour, 0, 32)
-	if err := n.search(ctx); err != nil {
-		return err
+// Find looks for the rows, and reports whether any two tie in both distance and time.
+// The search must be closed.
+func (n *Nearest) Find(ctx context.Context) (tied bool, err error) {
+	n.few = neighbourhoods.Get().(*[256]neighbour)
+	n.found = n.few[:0]
+	err = n.search(ctx)
+	for i := 1; i < len(n.found) && !tied; i++ {
+		tied = n.found[i].compare(n.found[i-1]) == 0
 	}
+	return tied, err
+}
+
+// Feed gives the sink some columns of the K closest rows, by distance and then time,
+// and of any that tie with the last.
+func (n *Nearest) Feed(ctx context.Context, columns []scan.Column, sink Sink) error {
 	s := newSearch(ctx, nil, &n.Filter)
 	w := s.newWorker()
 	s.retire(w, n.read(w, columns, sink))
 	return s.finish(n.Stats)
 }
 
+// Close frees what Find took.
+func (n *Nearest) Close() {
+	n.Memory.Close()
+	neighbourhoods.Put(n.few)
+}
+
 // search looks in ever wider rings. A ring that proves crowded is given up for a narrower one,
 // so the work follows K, whether the center lies in a city or an ocean away from all rows.
 func (n *Nearest) search(ctx context.Context) error {
-	const firstMeters, everywhere = 100, 4 * geom.EarthRadius
+	const firstMeters, everywhere = 60, 4 * geom.EarthRadius
 	ring := &ring{within: n.Filter.Shape}
 	// All rows up to searched have been found, and K rows are known to lie within enough.
 	searched, enough := -1.0, math.Inf(1)
@@ -101,11 +118,12 @@ func (n *Nearest) searchRing(ctx context.Context, ring *ring, beyond float64, mo
 	trimAt := 2*n.K + batchRows
 	part, err := s.next(w)
 	for ; part != nil && err == nil && most > 0; part, err = s.next(w) {
+		number := int32(len(n.Parts) - len(s.parts) - 1)
 		err = w.readEach(part, positionColumns, r, func() error {
 			times, lons, lats := r.Columns[scan.Time].Ints, r.Columns[scan.Lon].Floats, r.Columns[scan.Lat].Floats
 			for i, row := range w.head.Addresses() {
 				if meters := geom.Distance(n.Center, geom.Point{Lon: lons[i], Lat: lats[i]}); meters > beyond {
-					n.found, most = append(n.found, neighbour{meters, times[i], part, row}), most-1
+					n.found, most = append(n.found, neighbour{meters, times[i], number, row}), most-1
 				}
 			}
 			if len(n.found) > trimAt {
@@ -150,7 +168,7 @@ func (n *Nearest) read(w *worker, columns []scan.Column, sink Sink) error {
 		for w.list.Len < min(len(rest), batchRows) && rest[w.list.Len].part == part {
 			w.list.AddRow(rest[w.list.Len].row)
 		}
-		err := w.readEach(part, columns, r, func() error {
+		err := w.readEach(&n.Parts[part], columns, r, func() error {
 			if distance >= 0 {
 				c := &r.Columns[distance]
 				c.Reset()

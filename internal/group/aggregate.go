@@ -68,9 +68,9 @@ func (a *Aggregate) newAccumulator(texts *interner) accumulator {
 	case Count:
 		return &counter{}
 	case Distinct:
-		return &distinct{texts: texts, interned: a.Of.Type().InTexts(), pairs: pairs{width: 2}}
+		return &distinct{texts: texts, interned: a.Of.Type().InTexts()}
 	case Percentile:
-		return &percentile{fraction: a.Fraction, pairs: pairs{width: 2}}
+		return &percentile{fraction: a.Fraction}
 	case Deviation:
 		return &deviation{}
 	case Sum, Mean:

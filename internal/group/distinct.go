@@ -5,11 +5,44 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/table"
 )
 
-// pairs is an index of tuples of a group and a word.
-type pairs = index
+// pairs numbers each group's values.
+type pairs struct {
+	index
+	groups, words []int64
+	numbers       []uint32
+}
+
+// see numbers the pairs of groups and words, and counts the new ones for their groups.
+func (p *pairs) see(groups []uint32, counts []int64) {
+	resize(&p.groups, len(groups))
+	for i, group := range groups {
+		p.groups[i] = int64(group)
+	}
+	known := p.len
+	p.width = 2
+	p.numberAll(resize(&p.numbers, len(groups)), [][]int64{p.groups, p.words})
+	for ; known < p.len; known++ {
+		counts[p.at(known)[0]]++
+	}
+}
+
+// each passes on all pairs in batches, with their groups renumbered, and the number of each batch's first.
+func (p *pairs) each(renumbered []uint32, use func(first int, groups []uint32, words []int64)) {
+	const batch = 2048
+	for first := 0; first < p.len; first += batch {
+		n := min(batch, p.len-first)
+		groups, words := resize(&p.numbers, n), resize(&p.words, n)
+		for i := range n {
+			pair := p.at(first + i)
+			groups[i], words[i] = renumbered[pair[0]], pair[1]
+		}
+		use(first, groups, words)
+	}
+}
 
 // distinct counts values exactly.
 type distinct struct {
@@ -17,32 +50,23 @@ type distinct struct {
 	pairs    pairs
 	texts    *interner
 	interned bool
-	words    []int64
 }
 
 func (a *distinct) grow(groups int) int { return a.counter.grow(groups) + a.pairs.size() }
 
-func (a *distinct) see(group uint32, word int64) {
-	before := a.pairs.len
-	a.pairs.number([]int64{int64(group), word})
-	a.of[group] += int64(a.pairs.len - before)
-}
-
 func (a *distinct) add(groups []uint32, values *table.Column) {
-	setWords(resize(&a.words, len(groups)), values, a.texts.numberAll)
-	for i, word := range a.words {
-		a.see(groups[i], word)
-	}
+	setWords(resize(&a.pairs.words, len(groups)), values, a.texts.numberAll)
+	a.pairs.see(groups, a.of)
 }
 
 func (a *distinct) merge(other accumulator, groups []uint32, texts []int64) {
-	for pair := range slices.Chunk(other.(*distinct).pairs.tuples, 2) {
-		word := pair[1]
-		if a.interned {
-			word = texts[word]
+	other.(*distinct).pairs.each(groups, func(_ int, groups []uint32, words []int64) {
+		for i := 0; i < len(words) && a.interned; i++ {
+			words[i] = texts[words[i]]
 		}
-		a.see(groups[pair[0]], word)
-	}
+		a.pairs.words = words
+		a.pairs.see(groups, a.of)
+	})
 }
 
 // mostExactValues is the most distinct values of a group whose percentiles are exact.
@@ -51,11 +75,11 @@ const mostExactValues = 8192
 // percentile counts how often each group has each value. Once a group has too many,
 // its values are rounded, which bounds its memory and its error.
 type percentile struct {
-	states[int] // distinct values
-	fraction    float64
-	pairs       pairs
-	counts      []int64 // of each pair
-	floats      []float64
+	states[int64] // distinct values
+	fraction      float64
+	pairs         pairs
+	counts        []int64 // of each pair
+	floats        []float64
 }
 
 type tally struct {
@@ -77,40 +101,38 @@ func (a *percentile) counted(group int64, v float64) float64 {
 	return math.Float64frombits((math.Float64bits(v) + 1<<(dropped-1)) >> dropped << dropped)
 }
 
-func (a *percentile) see(group int64, v float64, count int64) {
-	number := a.pairs.number([]int64{group, int64(math.Float64bits(a.counted(group, v)))})
-	if int(number) == len(a.counts) {
-		a.counts = append(a.counts, 0)
-		a.of[group]++
+// see numbers the values of some groups.
+func (a *percentile) see(groups []uint32, values []float64) []uint32 {
+	words := resize(&a.pairs.words, len(groups))
+	for i, v := range values {
+		words[i] = int64(math.Float64bits(a.counted(int64(groups[i]), v)))
 	}
-	a.counts[number] += count
+	a.pairs.see(groups, a.of)
+	a.counts = append(a.counts, make([]int64, a.pairs.len-len(a.counts))...)
+	return a.pairs.numbers
 }
 
 func (a *percentile) add(groups []uint32, values *table.Column) {
-	for i, v := range asFloats(&a.floats, values) {
-		a.see(int64(groups[i]), v, 1)
+	for _, number := range a.see(groups, asFloats(&a.floats, values)) {
+		a.counts[number]++
 	}
-}
-
-func (a *percentile) tally(number int) tally {
-	pair := a.pairs.at(number)
-	return tally{pair[0], a.counts[number], math.Float64frombits(uint64(pair[1]))}
 }
 
 func (a *percentile) merge(other accumulator, groups []uint32, _ []int64) {
 	from := other.(*percentile)
-	for number := range from.counts {
-		t := from.tally(number)
-		a.see(int64(groups[t.group]), t.value, t.count)
-	}
+	from.pairs.each(groups, func(first int, groups []uint32, words []int64) {
+		for i, number := range a.see(groups, pack.AsFloats(words)) {
+			a.counts[number] += from.counts[first+i]
+		}
+	})
 }
 
 func (a *percentile) result(dst *table.Column) error {
 	tallies := make([]tally, len(a.counts))
 	for number := range tallies {
 		// Rounding the first values too makes the result the same in whatever order rows come.
-		t := a.tally(number)
-		tallies[number] = tally{t.group, t.count, a.counted(t.group, t.value)}
+		pair := a.pairs.at(number)
+		tallies[number] = tally{pair[0], a.counts[number], a.counted(pair[0], math.Float64frombits(uint64(pair[1])))}
 	}
 	slices.SortFunc(tallies, func(a, b tally) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.value, b.value)) })
 	for _, n := range a.of {

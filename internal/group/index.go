@@ -16,6 +16,7 @@ type index struct {
 	slots      []uint32 // open addressing; a tuple's number plus one
 	tuple      []int64
 	recent     []uint32
+	hashes     []uint64
 }
 
 var (
@@ -47,7 +48,7 @@ func (x *index) slot(tuple []int64) *uint32 {
 
 // number returns a tuple's number, which is x.len-1 if it is new.
 func (x *index) number(tuple []int64) uint32 {
-	if 8*x.len >= 5*len(x.slots) {
+	if 2*x.len >= len(x.slots) {
 		x.slots = make([]uint32, max(64, 2*len(x.slots)))
 		for number := range x.len {
 			*x.slot(x.at(number)) = uint32(number + 1)
@@ -74,14 +75,12 @@ func (x *index) numberRow(words [][]int64, row int) uint32 {
 // a small array, and only the first of each kind is hashed.
 func (x *index) numberAll(dst []uint32, words [][]int64) {
 	clear(dst)
-	cells, most := uint64(1), 8*uint64(len(dst))
+	cells, most := uint64(1), 4*uint64(len(dst))
 	for _, column := range words {
 		low, high := bounds(column)
 		span := uint64(high - low)
 		if cells *= span + 1; span > most || cells > most {
-			for row := range dst {
-				dst[row] = x.numberRow(words, row)
-			}
+			x.numberScattered(dst, words)
 			return
 		}
 		if span > 0 {
@@ -97,6 +96,40 @@ func (x *index) numberAll(dst []uint32, words [][]int64) {
 			recent[cell] = x.numberRow(words, row) + 1
 		}
 		dst[row] = recent[cell] - 1
+	}
+}
+
+// numberScattered tries each tuple's first slot in loops without branches, so that the waits for
+// memory overlap. Only the tuples that are not there are looked up one by one.
+func (x *index) numberScattered(dst []uint32, words [][]int64) {
+	x.numberRow(words, 0) // so that every guess is some tuple's number
+	hashes := resize(&x.hashes, len(dst))
+	hashRows(hashes, indexSeed, words)
+	for row, hash := range hashes {
+		dst[row] = max(x.slots[hash&uint64(len(x.slots)-1)], 1) - 1
+	}
+	differ := hashes
+	clear(differ)
+	for i, column := range words {
+		for row, guess := range dst {
+			differ[row] |= uint64(x.tuples[int(guess)*x.width+i] ^ column[row])
+		}
+	}
+	for row, bits := range differ {
+		if bits != 0 {
+			dst[row] = x.numberRow(words, row)
+		}
+	}
+}
+
+// hashRows hashes tuples as slot does.
+func hashRows(hashes []uint64, seed uint64, words [][]int64) {
+	for row := range hashes {
+		hash := seed
+		for _, column := range words {
+			hash = mix(hash, column[row])
+		}
+		hashes[row] = mix(hash, 0)
 	}
 }
 

@@ -25,6 +25,7 @@ type worker struct {
 	reader
 	stages  []stage // one for each key by zone, and one for the share
 	words   [][]int64
+	hashes  []uint64
 	numbers []uint32
 	present []uint32
 	values  table.Column
@@ -106,12 +107,9 @@ func (w *worker) addShare(rows *table.Batch, n int) error {
 	}
 	s := &w.stages[len(w.zoned)]
 	s.rows = s.rows[:0]
-	for row := range n {
-		hash := partitionSeed
-		for _, column := range w.words {
-			hash = mix(hash, column[row])
-		}
-		if mix(hash, 0)>>(64-w.share.bits) == w.share.prefix {
+	hashRows(resize(&w.hashes, n), partitionSeed, w.words)
+	for row, hash := range w.hashes {
+		if hash>>(64-w.share.bits) == w.share.prefix {
 			s.rows = append(s.rows, uint32(row))
 		}
 	}

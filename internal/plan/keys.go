@@ -13,13 +13,14 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// addKeys compiles an entry of a query's By: a value, or "kind[:size][:columns]".
+// addKeys compiles an entry of a query's By: a value, or "kind[:size][:columns] [as name]".
 func (g *grouper) addKeys(text string) (err error) {
-	kind, rest, _ := strings.Cut(text, ":")
+	head, alias := cutAlias(text)
+	kind, rest, _ := strings.Cut(head, ":")
 	kind = strings.ToLower(strings.TrimSpace(kind))
 	size, columns, _ := strings.Cut(rest, ":")
 	zones, zone := g.plan.query.Zones, g.plan.zone
-	if isCast := strings.HasPrefix(rest, ":"); isCast || find(g.scope.From, text) >= 0 && (kind != "zone" || zones == nil || !g.rows.stored) {
+	if isCast := strings.HasPrefix(rest, ":"); isCast || find(g.scope.From, head) >= 0 && (kind != "zone" || zones == nil || !g.rows.stored) {
 		kind = ""
 	}
 	var key group.Key
@@ -50,9 +51,20 @@ func (g *grouper) addKeys(text string) (err error) {
 		return err
 	}
 	if key.Period != nil {
-		return g.addTimeKey(key, kind, cmp.Or(strings.TrimSpace(columns), table.Time))
+		return g.addTimeKey(key, kind, alias, cmp.Or(strings.TrimSpace(columns), table.Time))
 	}
-	return g.addPlaceKeys(key, kind, cmp.Or(columns, table.Lon+","+table.Lat))
+	return g.addPlaceKeys(key, kind, alias, cmp.Or(columns, table.Lon+","+table.Lat))
+}
+
+func cutAlias(text string) (head, alias string) {
+	for at := len(text) - len(" as "); at > 0 && len(text)-at < 2*table.MaxNameBytes; at-- {
+		if strings.EqualFold(text[at:at+len(" as ")], " as ") {
+			if _, alias, err := sql.ParseItem("x" + text[at:]); err == nil {
+				return strings.TrimSpace(text[:at]), alias
+			}
+		}
+	}
+	return text, ""
 }
 
 func (g *grouper) addKey(key group.Key, name string) error {
@@ -66,7 +78,7 @@ func (g *grouper) is(e *eval.Expr, key scan.ColumnID) bool {
 	return ok && g.rows.stored && g.scope.Used.Columns[slot].ID == key
 }
 
-func (g *grouper) addTimeKey(key group.Key, kind, column string) (err error) {
+func (g *grouper) addTimeKey(key group.Key, kind, alias, column string) (err error) {
 	var name string
 	if key.Value, name, err = item(g.scope, column); err != nil {
 		return err
@@ -81,10 +93,10 @@ func (g *grouper) addTimeKey(key group.Key, kind, column string) (err error) {
 	default:
 		name += "_" + kind
 	}
-	return g.addKey(key, name)
+	return g.addKey(key, cmp.Or(alias, name))
 }
 
-func (g *grouper) addPlaceKeys(key group.Key, kind, columns string) error {
+func (g *grouper) addPlaceKeys(key group.Key, kind, alias, columns string) error {
 	pair := sql.Split(columns)
 	if len(pair) != 2 {
 		return fault.Invalid.Errorf("grouping by %s takes two columns, longitude and latitude, and has %.80q", kind, columns)
@@ -100,7 +112,9 @@ func (g *grouper) addPlaceKeys(key group.Key, kind, columns string) error {
 		*axis, pair[i] = e, name
 	}
 	if key.Own = g.is(key.Lon, scan.Lon) && g.is(key.Lat, scan.Lat); key.Grid == nil {
-		return g.addKey(key, prefix(pair[0], pair[1])+kind)
+		return g.addKey(key, cmp.Or(alias, prefix(pair[0], pair[1])+kind))
+	} else if alias != "" {
+		pair = []string{alias + "_lon", alias + "_lat"}
 	}
 	if err := g.addKey(key, pair[0]); err != nil {
 		return err

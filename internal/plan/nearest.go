@@ -30,15 +30,21 @@ func (p *Plan) nearest(rows *relation) (*relation, error) {
 		name = "nearest_" + name
 	}
 	rows.columns = &scan.Projection{Names: append(slices.Clip(rows.columns.Names), name), Columns: append(slices.Clip(rows.columns.Columns), exec.Distance)}
-	rows.ties = nearestTies
 	rows.feed = func(columns []scan.Column, open func() exec.Sink) error {
-		search := exec.Nearest{
+		search := &exec.Nearest{
 			Center: geom.Point{Lon: n.Lon, Lat: n.Lat}, K: n.K,
 			Parts: p.Parts, Filter: p.Filter, Stats: p.query.Stats, Memory: budget.Account{Pool: p.memory},
 		}
-		return search.Feed(p.ctx, columns, open())
+		defer search.Close()
+		tied, err := search.Find(p.ctx)
+		if err != nil {
+			return err
+		}
+		feed := func(columns []scan.Column, open func() exec.Sink) error { return search.Feed(p.ctx, columns, open()) }
+		if !tied {
+			return feed(columns, open)
+		}
+		return p.sorted(&relation{ties: nearestTies, feed: feed}, order{}, int64(n.K)).feed(columns, open)
 	}
-	closest := p.sorted(rows, order{}, int64(n.K))
-	closest.ties = rowTies
-	return closest, nil
+	return rows, nil
 }

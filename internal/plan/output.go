@@ -134,11 +134,7 @@ func (p *Plan) Rows(yield func(*table.Batch, error) bool) {
 		exec.Rows(p.ctx, p.Parts, &p.Filter, p.output.read, p.query.Limit, p.query.Stats, yield)
 		return
 	}
-	out := &pager{skip: p.query.Offset, left: p.end() - p.query.Offset, yield: yield}
-	out.batch.Columns = make([]table.Column, len(p.output.read.Columns))
-	for i, c := range p.output.read.Columns {
-		out.batch.Columns[i] = table.Column{Name: p.output.read.Names[i], Type: c.Type}
-	}
+	out := &pager{names: p.output.read.Names, skip: p.query.Offset, left: p.end() - p.query.Offset, yield: yield}
 	err := p.ordered.feed(p.output.read.Columns, func() exec.Sink { return out })
 	if p.query.Stats != nil {
 		p.query.Stats.RowsReturned = out.returned
@@ -146,7 +142,11 @@ func (p *Plan) Rows(yield func(*table.Batch, error) bool) {
 	if err != nil && !errors.Is(err, errEnough) {
 		yield(nil, err)
 	} else if out.returned == 0 {
-		yield(&out.batch, nil)
+		none := scan.NewBatch(p.output.read.Columns)
+		for i, name := range out.names {
+			none.Columns[i].Name = name
+		}
+		yield(&none.Batch, nil)
 	}
 }
 
@@ -160,10 +160,10 @@ func (p *Plan) end() int64 {
 
 var errEnough = errors.New("no more rows are wanted")
 
-// pager yields the rows between an offset and a limit.
+// pager yields the rows between an offset and a limit. It names the columns of the batch that it is given.
 type pager struct {
 	skip, left, returned int64
-	batch                table.Batch
+	names                []string
 	yield                func(*table.Batch, error) bool
 }
 
@@ -173,13 +173,13 @@ func (g *pager) Add(rows *table.Batch, n int) error {
 	if g.skip -= from; taken == 0 {
 		return nil
 	}
-	for i := range g.batch.Columns {
-		c := &g.batch.Columns[i]
-		name := c.Name
-		*c = rows.Columns[i].Slice(int(from), int(from+taken))
-		c.Name = name
+	if taken < int64(n) {
+		rows = rows.Slice(int(from), int(from+taken))
 	}
-	if g.left, g.returned = g.left-taken, g.returned+taken; !g.yield(&g.batch, nil) || g.left == 0 {
+	for i, name := range g.names {
+		rows.Columns[i].Name = name
+	}
+	if g.left, g.returned = g.left-taken, g.returned+taken; !g.yield(rows, nil) || g.left == 0 {
 		return errEnough
 	}
 	return nil
