@@ -22,7 +22,11 @@ func TestPercentilesOfManyValuesAreCloseAndRepeatable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer store.Close()
+	defer func() {
+		if err := store.Close(); err != nil {
+			t.Error(err)
+		}
+	}()
 	sorted := slices.Sorted(slices.Values(values))
 	var results [][]float64
 	for name, values := range map[string][]float64{"shuffled": values, "sorted": sorted} {

@@ -16,7 +16,8 @@ func (s *settler) Settle(work *scan.Work, source scan.Digester, span scan.Span) 
 	if err != nil || s.needsValues && int(span.Len) < block.Rows {
 		return false, err
 	}
-	tuple, ok := resize(&s.tuple, s.groups.width), true
+	tuple := resize(&s.tuple, s.groups.width)
+	var ok bool
 	for i := range s.Keys {
 		if s.Keys[i].Zones == nil {
 			if tuple[i], ok = s.Keys[i].shared(&block); !ok {
