@@ -148,10 +148,26 @@ func (a *app) runQuery(cmd *cobra.Command, name string, f *queryFlags) error {
 			a.explain(q.Stats, time.Since(start))
 		}
 		if f.output.toFile() && !f.count {
-			a.say("Wrote %s to %s.", importer.Count(rows, "row"), f.output.path)
+			a.say("Wrote %s to %s.", importer.Count(rows, f.unit()), f.output.path)
+		}
+		if rows == 0 && (q.Latest || q.Visits != nil || f.track) && hasNoIDs(ctx, store, name) {
+			a.say("Rows without an id have no track. Import with --id to say which column holds it.")
 		}
 		return nil
 	})
+}
+
+func (f *queryFlags) unit() string {
+	if f.track {
+		return "position"
+	}
+	return "row"
+}
+
+// hasNoIDs goes by a table's first rows.
+func hasNoIDs(ctx context.Context, store pyro.Store, name string) bool {
+	ids, err := table.Collect(store.Query(ctx, query.Query{Table: name, Columns: []string{table.ID}, Limit: 100}))
+	return err == nil && ids.Len() > 0 && !slices.ContainsFunc(ids.Columns[0].Texts, func(id string) bool { return id != "" })
 }
 
 func (f *queryFlags) answer(ctx context.Context, store pyro.Store, w io.Writer, zone *time.Location) (rows int64, err error) {

@@ -94,9 +94,12 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 			return err
 		}
 		filter, err := plan.Select(&t.definition.Load().planned, rows)
-		if err == nil {
-			deleted, err = t.shard.Delete(ctx, &filter, key)
+		if err != nil {
+			return err
+		} else if filter.Where != nil && len(filter.Where.Columns()) == 0 {
+			return fault.Invalid.Errorf("the condition names no column, so it would delete all of the selection or none; a name goes in \"double quotes\"")
 		}
+		deleted, err = t.shard.Delete(ctx, &filter, key)
 		return err
 	})
 	return deleted, err

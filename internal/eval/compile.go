@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pyro/pyro/fault"
@@ -93,18 +94,23 @@ func (c *compiler) compile(tree sql.Expr) *Expr {
 	case *sql.Path:
 		return s.path(t)
 	case *sql.Unary:
+		s.refuseQuotedName(t.X)
 		return s.unary(t.Op, c.compile(t.X))
 	case *sql.Chain:
 		return s.chain(t)
 	case *sql.Comparison:
+		s.refuseQuotedName(t.Left, t.Right)
 		return s.compare(t.Op, c.compile(t.Left), c.compile(t.Right))
 	case *sql.Between:
+		s.refuseQuotedName(t.X, t.Low, t.High)
 		return share(c.compile(t.X), func(x *Expr) *Expr {
 			return s.and(s.compare(">=", x, c.compile(t.Low)), s.compare("<=", x, c.compile(t.High)))
 		})
 	case *sql.In:
+		s.refuseQuotedName(t.X, t.List...)
 		return share(c.compile(t.X), func(x *Expr) *Expr { return s.in(x, t.List) })
 	case *sql.Like:
+		s.refuseQuotedName(t.X, t.Pattern)
 		return s.like(t)
 	case *sql.Case:
 		return s.caseOf(t)
@@ -133,6 +139,25 @@ func (s site) column(t *sql.Column) *Expr {
 		err = fmt.Errorf("%w (text goes in 'single quotes')", err)
 	}
 	return s.fail(err)
+}
+
+// refuseQuotedName catches 'fare' > 20, which is valid but never meant.
+func (s site) refuseQuotedName(subject sql.Expr, others ...sql.Expr) {
+	if err := s.scope.CheckQuotes(subject); err != nil && !slices.ContainsFunc(others, mayVary) {
+		s.site(subject).fail(err)
+	}
+}
+
+func mayVary(tree sql.Expr) bool {
+	switch t := tree.(type) {
+	case *sql.Literal, *sql.Param:
+		return false
+	case *sql.Unary:
+		return mayVary(t.X)
+	case *sql.Cast:
+		return mayVary(t.X)
+	}
+	return true
 }
 
 func (s site) path(t *sql.Path) *Expr {

@@ -20,6 +20,8 @@ type Scope struct {
 	Zone *time.Location
 	// Now is the value of now(), in microseconds since 1970.
 	Now int64
+	// Advice is what to say of some lower-case words, if they are used as columns and are none.
+	Advice map[string]string
 	// Used is the distinct columns that the expressions compiled so far read, in the order of their slots.
 	Used scan.Projection
 }
@@ -63,10 +65,23 @@ func (s *Scope) Use(i int) *Expr {
 
 // UnknownColumn returns the fault.NotFound for a name. It suggests the column that was meant, or lists them.
 func (s *Scope) UnknownColumn(name string) error {
+	if advice := s.Advice[table.Fold(name)]; advice != "" {
+		return fault.NotFound.Errorf("%s has no column %q; %s", s.Table, name, advice)
+	}
 	if meant := closest(name, s.From.Names); meant != "" {
 		return fault.NotFound.Errorf("%s has no column %.80q; did you mean %s?", s.Table, name, sql.Quote(meant))
 	}
 	return fault.NotFound.Errorf("%s has no column %.80q; it has %s", s.Table, name, table.ListNames(s.From.Names))
+}
+
+// CheckQuotes refuses text that is the name of a column.
+func (s *Scope) CheckQuotes(tree sql.Expr) error {
+	if text, ok := tree.(*sql.Literal); ok && text.Kind == sql.String {
+		if i := slices.IndexFunc(s.From.Names, func(name string) bool { return table.SameName(name, text.Text) }); i >= 0 {
+			return fault.Invalid.Errorf("single quotes make this text; the column is %s", sql.Quote(s.From.Names[i]))
+		}
+	}
+	return nil
 }
 
 func (s *Scope) zone() *time.Location {

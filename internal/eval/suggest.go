@@ -18,7 +18,8 @@ func closest(wrong string, names []string) (best string) {
 	for _, name := range names {
 		folded := table.Fold(name)
 		cost := slips(letters, []rune(folded))
-		if cost > mostSlips {
+		// Two slips turn most short words into others, unless they start alike.
+		if cost > mostSlips || cost > 1 && len(letters) < 6 && !strings.HasPrefix(folded, string(letters[0])) {
 			if len(letters) < 3 || !strings.Contains(folded, wrong) {
 				continue
 			}

@@ -47,6 +47,7 @@ func (p *Plan) groups(rows *relation) (*relation, error) {
 
 func (p *Plan) newGrouper(rows *relation, by, aggregates []string) (*grouper, error) {
 	g := &grouper{plan: p, rows: rows, scope: p.scope(rows.title, rows.columns)}
+	g.scope.Advice = keyAdvice
 	for _, text := range by {
 		if err := g.addKeys(text); err != nil {
 			return nil, err
@@ -55,7 +56,7 @@ func (p *Plan) newGrouper(rows *relation, by, aggregates []string) (*grouper, er
 	if len(g.Keys) > group.MostKeys {
 		return nil, fault.Limit.Errorf("the query groups by %d keys; the limit is %d", len(g.Keys), group.MostKeys)
 	}
-	if len(aggregates) == 0 {
+	if g.scope.Advice = nil; len(aggregates) == 0 {
 		aggregates = []string{"count"}
 	}
 	for _, text := range aggregates {
@@ -104,7 +105,7 @@ func (g *grouper) aggregate(text string) (a group.Aggregate, err error) {
 		a.Function, a.Fraction, ok = function(call.Name)
 	}
 	if !ok {
-		return a, sql.Errorf(text, tree, "this is not an aggregate; use %s", aggregateForms)
+		return a, sql.Errorf(text, tree, "this is not an aggregate; use %s. To compute with aggregates, name them with \"as\" and select an expression of the names", aggregateForms)
 	}
 	arguments := 1
 	if call.Name == "percentile" {

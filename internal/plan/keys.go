@@ -51,7 +51,7 @@ func (g *grouper) addKeys(text string) (err error) {
 		return err
 	}
 	if key.Period != nil {
-		return g.addTimeKey(key, kind, alias, cmp.Or(strings.TrimSpace(columns), table.Time))
+		return g.addTimeKey(key, kind, alias, cmp.Or(strings.TrimSpace(columns), g.rows.clock()))
 	}
 	return g.addPlaceKeys(key, kind, alias, cmp.Or(columns, table.Lon+","+table.Lat))
 }

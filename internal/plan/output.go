@@ -32,6 +32,9 @@ func item(scope *eval.Scope, text string) (e *eval.Expr, name string, err error)
 	if err != nil {
 		return nil, "", orUnknownColumn(scope, text, err)
 	}
+	if err := scope.CheckQuotes(tree); err != nil && name == "" {
+		return nil, "", sql.Locate(text, tree, err)
+	}
 	if e, err = scope.Compile(text, tree); err != nil || name != "" {
 		return e, name, err
 	}
@@ -53,7 +56,10 @@ func find(columns *scan.Projection, name string) int {
 	if i := slices.Index(columns.Names, name); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(columns.Names, func(have string) bool { return table.SameName(have, name) })
+	if i := slices.IndexFunc(columns.Names, func(have string) bool { return table.SameName(have, name) }); i >= 0 || !strings.EqualFold(name, "count(*)") {
+		return i
+	}
+	return slices.Index(columns.Names, "count")
 }
 
 // add names another column of a result.

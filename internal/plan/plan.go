@@ -58,26 +58,39 @@ type relation struct {
 	feed func(columns []scan.Column, open func() exec.Sink) error
 }
 
+// clock names the column that keys of time are of by default.
+func (r *relation) clock() string {
+	if r.columns == &visitColumns {
+		return visitColumns.Names[visitEntered]
+	}
+	return table.Time
+}
+
 // Select compiles a selection.
 func Select(t *Table, selection query.Selection) (scan.Filter, error) {
 	p := Plan{table: t, query: query.Query{Selection: selection}}
 	err := p.compileSelection()
-	return p.Filter, err
+	return p.Filter, p.adviseQuotes(err)
 }
 
 // New compiles a query.
 func New(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool) (*Plan, error) {
 	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory}
+	return p, p.adviseQuotes(p.compile())
+}
+
+func (p *Plan) compile() error {
+	q := &p.query
 	if err := check(q); err != nil {
-		return nil, err
+		return err
 	}
 	if err := p.compileSelection(); err != nil {
-		return nil, err
+		return err
 	}
 	if q.Nearest == nil && q.Visits == nil && !grouped(q) && len(q.OrderBy) == 0 {
-		return p, p.compileOutput(t.Title, &t.Columns)
+		return p.compileOutput(p.table.Title, &p.table.Columns)
 	}
-	return p, p.compileSteps()
+	return p.compileSteps()
 }
 
 func grouped(q *query.Query) bool { return len(q.By)+len(q.Aggregates) > 0 }
@@ -132,7 +145,9 @@ func (p *Plan) compileSelection() (err error) {
 	if p.zone, err = (table.Schema{Zone: name}).Location(); err != nil || q.Where == "" {
 		return err
 	}
-	if f.Where, err = p.scope(p.table.Title, &p.table.Columns).Where(q.Where); err != nil || q.Latest {
+	scope := p.scope(p.table.Title, &p.table.Columns)
+	scope.Advice = whereAdvice
+	if f.Where, err = scope.Where(q.Where); err != nil || q.Latest {
 		return err
 	}
 	conditions, _ := f.Where.Conditions()

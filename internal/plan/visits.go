@@ -99,7 +99,9 @@ type follower struct {
 	stats   query.Stats
 	// track is the rows that match the filter in order, and next the first of them.
 	track, next *relation
-	rows, zones []uint32
+	// read is the columns of a track: time and position, and then those of the condition.
+	read              []scan.Column
+	kept, rows, zones []uint32
 
 	found   *scan.Batch
 	columns []scan.Column
@@ -107,7 +109,10 @@ type follower struct {
 }
 
 func (p *Plan) newFollower(columns []scan.Column, sink exec.Sink) *follower {
-	f := &follower{plan: p, filter: scan.Filter{Where: p.Filter.Where}, found: scan.NewBatch(visitColumns.Columns), columns: columns, sink: sink}
+	f := &follower{plan: p, read: keyColumns[:scan.ID], found: scan.NewBatch(visitColumns.Columns), columns: columns, sink: sink}
+	if where := p.Filter.Where; where != nil {
+		f.read = slices.Concat(f.read, where.Columns())
+	}
 	v := p.query.Visits
 	f.tracker = visit.Tracker{MinStay: v.MinStay.Microseconds(), Gap: v.Gap.Microseconds(), Emit: f.record}
 	rows := p.scan(&f.filter, &f.stats)
@@ -119,9 +124,10 @@ func (p *Plan) newFollower(columns []scan.Column, sink exec.Sink) *follower {
 func (f *follower) follow(id string, first, last int64) error {
 	open := func() exec.Sink { return f }
 	f.filter.ID, f.filter.From, f.filter.To = id, first, last+1
-	err := f.track.feed(keyColumns[:scan.ID], open)
-	if f.filter.From, f.filter.To = last+1, f.plan.Filter.To; err == nil && f.tracker.Inside() {
-		err = f.next.feed(keyColumns[:scan.ID], open)
+	err := f.track.feed(f.read, open)
+	_, f.filter.To = f.plan.query.During.Micros()
+	if f.filter.From = last + 1; err == nil && f.tracker.Inside() {
+		err = f.next.feed(f.read, open)
 	}
 	f.tracker.Finish(f.plan.horizon())
 	return err
@@ -133,12 +139,19 @@ func (p *Plan) horizon() int64 {
 	return min(to, p.now)
 }
 
-// Add takes the next rows of a track.
-func (f *follower) Add(rows *table.Batch, n int) error {
+// Add takes the next rows of a track. One that fails the condition is outside.
+func (f *follower) Add(rows *table.Batch, n int) (err error) {
+	where := f.plan.Filter.Where
+	if where != nil {
+		if f.kept, err = where.Keep(&table.Batch{Columns: rows.Columns[scan.ID:]}, n, f.kept[:0]); err != nil {
+			return err
+		}
+	}
 	times, lons, lats := rows.Columns[scan.Time].Ints, rows.Columns[scan.Lon].Floats, rows.Columns[scan.Lat].Floats
 	shape, zones := f.plan.Filter.Shape, f.plan.query.Zones
 	for i := range n {
 		switch f.zones = f.zones[:0]; {
+		case where != nil && !isAmong(f.kept, uint32(i)):
 		case shape != nil && !shape.Contains(geom.Point{Lon: lons[i], Lat: lats[i]}):
 		case zones == nil:
 			f.zones = append(f.zones, 0)
@@ -154,6 +167,11 @@ func (f *follower) Add(rows *table.Batch, n int) error {
 		}
 	}
 	return nil
+}
+
+func isAmong(sorted []uint32, row uint32) bool {
+	_, found := slices.BinarySearch(sorted, row)
+	return found
 }
 
 func (f *follower) record(v visit.Visit) {

@@ -39,11 +39,10 @@ func (q *question) answer(records []record) [][]any {
 	if q.Latest {
 		records = q.latest(records)
 	}
-	records = keep(records, q.passes)
 	// Each step leaves the records in the order that settles ties in the next.
 	if q.Visits != nil {
 		records = q.visits(records)
-	} else if records = keep(records, q.inShape); q.ordered() {
+	} else if records = keep(keep(records, q.passes), q.inShape); q.ordered() {
 		slices.SortFunc(records, byKey)
 	}
 	if q.Nearest != nil {
@@ -125,7 +124,7 @@ func (q *question) visits(records []record) (visits []record) {
 	for _, track := range tracks(records) {
 		inside := make([][]string, len(track))
 		for i, r := range track {
-			if q.inShape(r) {
+			if q.inShape(r) && q.passes(r) {
 				inside[i] = zonesAt(zones, r.point())
 			}
 		}
