@@ -82,7 +82,7 @@ func (p *geoJSONParser) member(o *geoJSONObject) error {
 	case "crs":
 		value, err := p.tokens.ReadValue()
 		if err == nil {
-			err = checkSystem(epsgCode(value))
+			err = CheckEPSG(epsgCode(value))
 		}
 		return p.place(start, err)
 	}

@@ -53,9 +53,9 @@ func (s *rings) wrongType(name string) error {
 	return fault.Invalid.Errorf("expected a %s, a multi%[1]s or a collection of them, but found %.40q", s.element(), name)
 }
 
-// checkSystem refuses the EPSG code of a coordinate system that is not in degrees.
+// CheckEPSG refuses the EPSG code of a coordinate system that is not in degrees.
 // Without a code, only the coordinates themselves can show that.
-func checkSystem(code string) error {
+func CheckEPSG(code string) error {
 	const nad83of2011, gda2020 = 6318, 7844 // common ones outside the block of geographic systems
 	n, err := strconv.Atoi(code)
 	if err == nil && n > 0 && n/1000 != 4 && n != nad83of2011 && n != gda2020 {

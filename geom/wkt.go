@@ -74,7 +74,7 @@ func (p *wktParser) document() error {
 		if !p.accept("=") {
 			return p.expected(`"="`)
 		}
-		if err := checkSystem(p.token); err != nil {
+		if err := CheckEPSG(p.token); err != nil {
 			return err
 		}
 		if p.advance(); !p.accept(";") {

@@ -68,7 +68,7 @@ func (c *chunker) skip(n int, d dialect) {
 }
 
 func (c *chunker) next(records *Records, d dialect) (err error) {
-	data := append(records.data[:0], c.pending...)
+	data := append(records.Data[:0], c.pending...)
 	for size, first := chunkBytes, true; ; size, first = nextSize(len(data)), false {
 		// The head of a slow input is handed on without waiting for more.
 		if !first || !c.paused {
@@ -107,6 +107,6 @@ func errLongRecord(line int64) error {
 // load takes over a chunk, which must end with a line end.
 func (r *Records) load(chunk []byte, line int64) {
 	r.size, r.line = len(chunk), line
-	r.data = append(chunk, make([]byte, padding)...)
-	r.Rows, r.Malformed, r.cells = r.Rows[:0], r.Malformed[:0], r.cells[:0]
+	r.Data = append(chunk, make([]byte, padding)...)
+	r.Reset()
 }

@@ -52,10 +52,10 @@ func newCSVReader(input *chunker, isHeader func([]string) bool) (*csvReader, err
 	case r.named == 0:
 		return nil, fault.Invalid.Errorf("the file is empty")
 	case len(r.names) > table.MaxColumns:
-		return nil, fault.Limit.Errorf("the file has more columns than the limit, %d", table.MaxColumns)
+		return nil, errManyColumns
 	}
-	r.headerLine = 1 + r.lines(head.data[:r.start])
-	if err := r.checkUTF8(head.data[r.start:r.end], r.headerLine); err != nil {
+	r.headerLine = 1 + r.lines(head.Data[:r.start])
+	if err := r.checkUTF8(head.Data[r.start:r.end], r.headerLine); err != nil {
 		return nil, err
 	}
 	r.paddedWidth = r.usualWidth(&head)
@@ -86,7 +86,7 @@ func findHeader(head *Records, newline byte, isHeader func([]string) bool) heade
 				accepted = candidate
 			}
 		}
-		pos += bytes.IndexByte(head.data[pos:], newline) + 1
+		pos += bytes.IndexByte(head.Data[pos:], newline) + 1
 	}
 	if accepted.named > 0 {
 		return accepted
@@ -101,7 +101,7 @@ func readHeader(head *Records, pos int, d dialect) header {
 	h := header{dialect: d, start: pos, end: split.pos}
 	allQuoted := true
 	for i := range head.cells {
-		name, quoting := head.Cell(0, i)
+		name, quoting := head.cells[i].in(head.Data)
 		if h.names = append(h.names, string(name)); len(name) > 0 {
 			h.named++
 			allQuoted = allQuoted && quoting != Bare
@@ -129,41 +129,42 @@ func (r *csvReader) usualWidth(head *Records) int {
 	return usual
 }
 
-func (r *csvReader) Columns() []string { return r.names }
-
-func (r *csvReader) String() string {
+func (r *csvReader) Describe() Description {
 	description := "CSV with " + separatorNames[r.separator]
 	if r.headerLine > 1 {
 		description += fmt.Sprintf(", header on line %d", r.headerLine)
 	}
-	return description
+	return Description{Format: description, Columns: r.names}
 }
 
 func (r *csvReader) Next(records *Records) error { return r.input.next(records, r.dialect) }
 
 func (r *csvReader) Split(records *Records) error {
-	if err := r.checkUTF8(records.data[:records.size], records.line); err != nil {
+	if err := r.checkUTF8(records.Data[:records.size], records.line); err != nil {
 		return err
 	}
 	width := len(r.names)
-	records.width, records.RunOns = width, records.RunOns[:0]
 	split := r.splitterAt(records, 0)
 	for line := records.line; split.pos < records.size; {
 		start := split.pos
 		found := split.next(width)
-		row := Row{Line: line, start: uint32(start), end: uint32(split.pos - 1)}
+		row := Row{Line: line, Start: uint32(start), End: uint32(split.pos - 1)}
 		line += 1 + found.breaks
 		if found.breaks > 0 && r.runsOn(records.Raw(row)) {
 			records.RunOns = append(records.RunOns, row.Line)
 		}
 		if found.filled > 0 && (found.fields == width || found.fields == r.paddedWidth && found.fields > width && found.filled <= width) {
-			records.Rows = append(records.Rows, row)
+			records.Rows, records.Longest = append(records.Rows, row), max(records.Longest, split.pos-start)
 			continue
 		}
 		records.cells = records.cells[:len(records.Rows)*width]
 		if found.filled > 0 {
 			records.Malformed = append(records.Malformed, Malformed{row, widthError{found.fields, width}})
 		}
+	}
+	records.Columns = records.Columns[:0]
+	for i, name := range r.names {
+		records.Columns = append(records.Columns, Cells{Name: name, data: records.Data, cells: records.cells[min(i, len(records.cells)):], skip: width - 1})
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func readText(text io.Reader) (c content, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.columns = reader.Columns()
+	c.columns = reader.Describe().Columns
 	for records := new(Records); ; {
 		if err = reader.Next(records); errors.Is(err, io.EOF) {
 			return c, nil
@@ -59,7 +59,7 @@ func readText(text io.Reader) (c content, err error) {
 		for i, row := range records.Rows {
 			var cells []string
 			for column := range c.columns {
-				cell, _ := records.Cell(i, column)
+				cell, _ := records.Columns[column].Cell(i)
 				cells = append(cells, string(cell))
 			}
 			c.rows, c.lines = append(c.rows, cells), append(c.lines, row.Line)

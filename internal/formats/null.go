@@ -13,7 +13,7 @@ const (
 
 // Nullness says whether a cell is one of the usual spellings of null.
 func Nullness[T string | []byte](text T, quoting Quoting) Null {
-	if len(text) > len("#N/A") || quoting == Literal {
+	if len(text) > len("#N/A") || quoting >= Literal {
 		return NotNull
 	}
 	switch string(text) {

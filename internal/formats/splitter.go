@@ -56,7 +56,7 @@ func (s *splitter) next(limit int) (found record) {
 	r := s.records
 	first := len(r.cells)
 	r.cells = slices.Grow(r.cells, limit)[:first+limit]
-	data, cells, pos, ends := r.data, r.cells[first:], s.pos, s.ends
+	data, cells, pos, ends := r.Data, r.cells[first:], s.pos, s.ends
 	for fields := 0; ; {
 		for ends == 0 {
 			s.base += window
@@ -96,23 +96,23 @@ func (s *splitter) next(limit int) (found record) {
 // It seems to end at end, but if it is quoted it may end later.
 func (s *splitter) oddField(start, end int, found *record) (c cell, realEnd int) {
 	r := s.records
-	for s.isBlank(r.data[start]) {
+	for s.isBlank(r.Data[start]) {
 		start++
 	}
 	last, quoting := end, Bare
-	for last > start && s.isBlank(r.data[last-1]) {
+	for last > start && s.isBlank(r.Data[last-1]) {
 		last--
 	}
-	if r.data[start] == '"' {
-		if partner, afterQuote, state := s.closeQuote(r.data[:r.size], start); state == closed {
+	if r.Data[start] == '"' {
+		if partner, afterQuote, state := s.closeQuote(r.Data[:r.size], start); state == closed {
 			if afterQuote > end {
-				found.breaks += s.lines(r.data[start:partner])
+				found.breaks += s.lines(r.Data[start:partner])
 			}
 			start, last = r.unescape(start+1, partner)
 			end, quoting = afterQuote, s.quoting
 		}
 	}
-	if last > start && r.data[start] == formulaGuard && needsGuard(r.data[start+1:last]) {
+	if last > start && r.Data[start] == formulaGuard && needsGuard(r.Data[start+1:last]) {
 		start, quoting = start+1, Literal
 	}
 	return newCell(start, last, quoting), end
@@ -121,15 +121,15 @@ func (s *splitter) oddField(start, end int, found *record) (c cell, realEnd int)
 // unescape returns the place of a quoted text with its doubled quotes made single.
 // One that has any is copied, so that the raw record stays as it was.
 func (r *Records) unescape(start, end int) (newStart, newEnd int) {
-	text := r.data[start:end]
+	text := r.Data[start:end]
 	if bytes.IndexByte(text, '"') < 0 {
 		return start, end
 	}
-	newStart = len(r.data)
+	newStart = len(r.Data)
 	for i := 0; i < len(text); i++ {
-		if r.data = append(r.data, text[i]); text[i] == '"' {
+		if r.Data = append(r.Data, text[i]); text[i] == '"' {
 			i++
 		}
 	}
-	return newStart, len(r.data)
+	return newStart, len(r.Data)
 }

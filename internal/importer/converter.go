@@ -105,7 +105,7 @@ func (c *converter) readKeys() {
 }
 
 func (c *converter) readTime(record int) (int64, error) {
-	cell, _ := c.records.Cell(record, c.plan.columns[timeColumn].source)
+	cell, _ := c.records.Columns[c.plan.columns[timeColumn].source].Cell(record)
 	time, form, err := c.times.Parse(cell)
 	if form == 0 && err != nil {
 		if cell = bytes.TrimSpace(cell); formats.Nullness(cell, formats.Bare) != formats.NotNull {
@@ -126,7 +126,7 @@ var errNotNumber = errors.New("is not a number")
 
 // readCoordinate takes either decimal mark, and counts which it was.
 func (c *converter) readCoordinate(record, column int) (float64, error) {
-	cell, _ := c.records.Cell(record, c.plan.columns[column].source)
+	cell, _ := c.records.Columns[c.plan.columns[column].source].Cell(record)
 	mark := c.plan.mark
 	value, ok := formats.ParseFloat(cell, mark)
 	if !ok {
@@ -173,7 +173,7 @@ func isLacking(err error) bool { return errors.Is(err, errNoTime) || errors.Is(e
 func (c *converter) checkLengths(record int) error {
 	for i := firstValueColumn; i < len(c.plan.columns); i++ {
 		isID := i < c.plan.firstAttr()
-		if cell, _ := c.records.Cell(record, c.plan.columns[i].source); isID || len(cell) > table.MaxValueBytes {
+		if cell, _ := c.records.Columns[c.plan.columns[i].source].Cell(record); isID || len(cell) > table.MaxValueBytes {
 			if err := table.CheckText(string(cell), isID); err != nil {
 				return fmt.Errorf("column %q: %w", c.plan.sourceName(i), err)
 			}

@@ -115,7 +115,7 @@ const plainlyText = 16
 // classify notes the kinds of value that a column has in the live rows.
 func (c *converter) classify(source int) (e columnEvidence) {
 	for row, record := range c.live {
-		cell, quoting := c.records.Cell(int(record), source)
+		cell, quoting := c.records.Columns[source].Cell(int(record))
 		if quoting != formats.Literal {
 			if len(cell) == 0 {
 				continue

@@ -91,7 +91,7 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 		}
 	}
 	var err error
-	if f.plan, err = newPlan(f.reader.Columns(), &head, f.options, schema); err != nil {
+	if f.plan, err = newPlan(f.reader.Describe().Columns, &head, f.options, schema); err != nil {
 		return err
 	}
 	f.head = newConverter(f.plan)
@@ -246,7 +246,7 @@ func (f *file) convertStream(ctx context.Context, deliver func(*converter) error
 		if err != nil {
 			return err
 		}
-		done += int64(c.records.Size())
+		done += int64(len(c.records.Data))
 		f.tell(Loading, done)
 		if more, err = f.readChunk(&c.records); err != nil {
 			return err

@@ -18,7 +18,7 @@ func (c *converter) fill(i int, typ table.Type) {
 	case table.Float:
 		column.Floats = slices.Grow(column.Floats, rows)[:rows]
 		for row, record := range c.live {
-			cell, _ := c.records.Cell(int(record), source)
+			cell, _ := c.records.Columns[source].Cell(int(record))
 			value, ok := formats.ParseFloat(cell, c.plan.mark)
 			if column.Floats[row] = value; !ok || formats.IsPaddedWhole(cell) {
 				column.Floats[row] = 0
@@ -31,7 +31,7 @@ func (c *converter) fill(i int, typ table.Type) {
 		parse := c.intParser(typ)
 		column.Ints = slices.Grow(column.Ints, rows)[:rows]
 		for row, record := range c.live {
-			cell, _ := c.records.Cell(int(record), source)
+			cell, _ := c.records.Columns[source].Cell(int(record))
 			value, ok := parse(cell)
 			if column.Ints[row] = value; !ok {
 				column.Ints[row] = 0
@@ -75,7 +75,7 @@ func (c *converter) fillTexts(i int) {
 	column, source := &c.batch.Columns[i], c.plan.columns[i].source
 	c.joined, c.ends = c.joined[:0], c.ends[:0]
 	for row, record := range c.live {
-		cell, quoting := c.records.Cell(int(record), source)
+		cell, quoting := c.records.Columns[source].Cell(int(record))
 		if null := formats.Nullness(cell, quoting); null == formats.AlwaysNull || null != formats.NotNull && column.Type == table.JSON {
 			c.setNull(column, row)
 		} else {
@@ -108,7 +108,7 @@ func (c *converter) setNull(column *table.Column, row int) {
 // nullOrMisfit deals with a cell that did not parse.
 func (c *converter) nullOrMisfit(i, row int) {
 	column := &c.batch.Columns[i]
-	if cell, quoting := c.records.Cell(int(c.live[row]), c.plan.columns[i].source); formats.Nullness(cell, quoting) != formats.NotNull {
+	if cell, quoting := c.records.Columns[c.plan.columns[i].source].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull {
 		c.setNull(column, row)
 	} else {
 		c.misfit(row, c.cellError(i, cell, errors.New("does not fit the table's "+column.Type.String()+" column")))

@@ -169,7 +169,7 @@ func (o Options) findPosition(header []string) (lon, lat int, err error) {
 func judgeTimes(head *formats.Records, column int) (forms formats.TimeForm) {
 	parser, balance := formats.NewTimeParser(nil), 0
 	for row := range min(len(head.Rows), 200) {
-		text, quoting := head.Cell(row, column)
+		text, quoting := head.Columns[column].Cell(row)
 		if _, form, _ := parser.Parse(text); form != 0 && form != formats.UnknownUnit {
 			forms, balance = forms|form, balance+1
 		} else if formats.Nullness(text, quoting) == formats.NotNull {
@@ -260,7 +260,7 @@ func holdsClock(head *formats.Records, column int) bool {
 	if len(head.Rows) == 0 {
 		return false
 	}
-	text, _ := head.Cell(0, column)
+	text, _ := head.Columns[column].Cell(0)
 	return clockValue.Match(text)
 }
 

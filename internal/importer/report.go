@@ -37,7 +37,7 @@ type Report struct {
 func (f *file) report() *Report {
 	p := f.plan
 	r := &Report{
-		Name: f.name, Format: f.reader.String(),
+		Name: f.name, Format: f.reader.Describe().Format,
 		Time: p.sourceName(timeColumn), Lon: p.sourceName(lonColumn), Lat: p.sourceName(latColumn),
 		TimeFormat: p.describeTimes(f.evidence.keyTimes), Zone: p.zone,
 		Attrs: p.attrs(), Notes: f.notes(&f.surveyed), Tally: f.surveyed,

@@ -70,13 +70,13 @@ func (r *relation) clock() string {
 func Select(t *Table, selection query.Selection) (scan.Filter, error) {
 	p := Plan{table: t, query: query.Query{Selection: selection}}
 	err := p.compileSelection()
-	return p.Filter, p.adviseQuotes(err)
+	return p.Filter, err
 }
 
 // New compiles a query.
 func New(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool) (*Plan, error) {
 	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory}
-	return p, p.adviseQuotes(p.compile())
+	return p, p.compile()
 }
 
 func (p *Plan) compile() error {

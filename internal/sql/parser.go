@@ -2,6 +2,8 @@ package sql
 
 import (
 	"fmt"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/table"
@@ -100,7 +102,11 @@ func (p *parser) expected(what string) {
 	if p.kind != endToken {
 		found = fmt.Sprintf("%.40q", p.source[p.at:p.next])
 	}
-	p.failAt(p.at, fault.Invalid, "expected %s, but found %s%s", what, found, advice[p.key])
+	hint := advice[p.key]
+	if last, _ := utf8.DecodeLastRuneInString(p.source[:p.previousEnd]); hint == "" && p.kind == wordToken && unicode.IsLetter(last) {
+		hint = `; a name with spaces goes in "double quotes"`
+	}
+	p.failAt(p.at, fault.Invalid, "expected %s, but found %s%s", what, found, hint)
 }
 
 // name takes a quoted name or any word, reserved or not.
