@@ -1,6 +1,7 @@
 package region
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -36,6 +37,9 @@ type command struct {
 	keys *exec.Keys
 	// files hold the rows of a large batch.
 	files []*file
+	// A caller's delete can be cancelled, or found out of date, until it takes effect. One from the log has neither.
+	ctx     context.Context
+	current func() bool
 }
 
 // logged reports whether the command goes into the log. The effect of any other goes into a checkpoint.

@@ -42,7 +42,7 @@ func (s *Shard) Latest(ctx context.Context, v *Version, from, to int64, id strin
 		}
 		s.mu.Unlock()
 	}
-	parts, err = latest.Search(ctx, v.Parts, from, to, id, stats)
+	parts, err = latest.Search(ctx, v.Parts, from, to, id, *s.dropped.Load(), stats)
 	return parts, func() {}, err
 }
 
@@ -147,6 +147,20 @@ func (s *Shard) abandonLatest(reason error) {
 	if !errors.Is(reason, latest.ErrStale) && s.merging.Err() == nil {
 		s.latest.failedAt = time.Now()
 		s.node.options.Logger.Warn("latest is answered without its index, and more slowly", "shard", s.id, "reason", reason)
+	}
+}
+
+// forgetLatest discards the index and any that is being built, since a dropped column may have settled their ties.
+func (s *Shard) forgetLatest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := &s.latest
+	if l.building {
+		l.backlogBytes = max(l.backlogBytes, l.room+1)
+	}
+	if l.index != nil && s.failure == nil {
+		l.index = nil
+		s.publish(false)
 	}
 }
 

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -139,7 +140,7 @@ func (p *part) search(c *command) (_ *scan.Marks, err error) {
 	case p.file != nil && c.filter.ID == "" && c.filter.Where == nil && c.filter.Relate(p.file.Summary()) == geom.Inside:
 		return scan.AllMarked(p.file.Rows), nil
 	default:
-		rows, err = exec.Find(context.Background(), p.snapshot(), c.filter)
+		rows, err = exec.Find(cmp.Or(c.ctx, context.Background()), p.snapshot(), c.filter)
 	}
 	return p.marks.With(rows), err
 }

@@ -56,7 +56,11 @@ func (s *Shard) SetLabel(label []byte) error {
 }
 
 // SetDropped names all columns that will never be read again, so that merges can free their space.
-func (s *Shard) SetDropped(columns []scan.ColumnID) { s.dropped.Store(&columns) }
+func (s *Shard) SetDropped(columns []scan.ColumnID) {
+	if old := s.dropped.Swap(&columns); old != nil && len(*old) != len(columns) {
+		s.forgetLatest()
+	}
+}
 
 // LastSeq returns the highest sequence number taken from a writer.
 func (s *Shard) LastSeq(writer string) (seq uint64, err error) {

@@ -2,6 +2,7 @@ package region
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -23,10 +24,18 @@ func (s *Shard) Put(ctx context.Context, rows *scan.Batch, key query.RetryKey) e
 
 // Delete removes the rows that match, and returns their number.
 func (s *Shard) Delete(ctx context.Context, filter *scan.Filter, key query.RetryKey) (int64, error) {
+	return s.DeleteIf(ctx, filter, key, func() bool { return true })
+}
+
+// ErrOutdated says that a filter was made for a schema that has changed since.
+var ErrOutdated = errors.New("the filter is out of date")
+
+// DeleteIf is Delete, but fails with [ErrOutdated] unless the filter is still current when its turn comes.
+func (s *Shard) DeleteIf(ctx context.Context, filter *scan.Filter, key query.RetryKey, current func() bool) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	r := s.submit(&command{op: opDelete, key: key, filter: filter})
+	r := s.submit(&command{op: opDelete, key: key, filter: filter, ctx: ctx, current: current})
 	return r.deleted, r.err
 }
 
@@ -144,6 +153,10 @@ func (s *Shard) commit(group []*request) {
 		for _, r := range group {
 			var repeated bool
 			if r.deleted, repeated, r.err = s.repeats(&r.key); repeated || r.err != nil {
+				continue
+			}
+			if r.current != nil && !r.current() {
+				r.err = ErrOutdated
 				continue
 			}
 			if r.deleted, r.err = s.apply(r.command); r.err != nil {

@@ -20,9 +20,10 @@ type File interface {
 
 // Pool is the memory of all queries, and the disk for what does not fit. It is safe for concurrent use.
 type Pool struct {
-	limit   int64
-	used    atomic.Int64
-	reserve func(change int64)
+	limit     int64
+	used      atomic.Int64
+	spillable atomic.Int64
+	reserve   func(change int64)
 	// NewFile makes a file to spill to.
 	NewFile func() (File, error)
 }
@@ -44,7 +45,9 @@ func (p *Pool) Exceeded(what string) error {
 // Account is one holder's share of a pool, for one goroutine at a time.
 type Account struct {
 	Pool *Pool
-	held int64
+	// Spills says that the holder can use the disk instead. All such get half of the pool at most.
+	Spills bool
+	held   int64
 }
 
 // Grow makes the account hold so many bytes at least. If the pool lacks them, it returns false.
@@ -53,8 +56,8 @@ func (a *Account) Grow(bytes int) bool {
 	if more <= 0 {
 		return true
 	}
-	if a.Pool.used.Add(more) > a.Pool.limit {
-		a.Pool.used.Add(-more)
+	if !a.take(more) {
+		a.take(-more)
 		return false
 	}
 	a.held += more
@@ -62,10 +65,17 @@ func (a *Account) Grow(bytes int) bool {
 	return true
 }
 
+// take reports whether the pool is still within its limits.
+func (a *Account) take(bytes int64) bool {
+	p := a.Pool
+	within := !a.Spills || p.spillable.Add(bytes) <= p.limit/2
+	return p.used.Add(bytes) <= p.limit && within
+}
+
 // Close gives all back. The account may be used again.
 func (a *Account) Close() {
 	if a.held > 0 {
-		a.Pool.used.Add(-a.held)
+		a.take(-a.held)
 		a.Pool.reserve(-a.held)
 		a.held = 0
 	}

@@ -2,6 +2,7 @@ package coord
 
 import (
 	"context"
+	"errors"
 	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
@@ -85,24 +86,28 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 		return 0, fault.Invalid.Errorf("the selection is empty; to delete every row, select a box around the whole world")
 	}
 	err = s.writing(ctx, func() error {
-		if rows.Where != "" { // its columns must keep their types until it has run
-			s.catalog.Lock()
-			defer s.catalog.Unlock()
-		}
 		t, err := s.find(name)
-		if err != nil {
-			return err
+		for again := err == nil; again; again = errors.Is(err, region.ErrOutdated) {
+			deleted, err = t.delete(ctx, rows, key)
 		}
-		filter, err := plan.Select(&t.definition.Load().planned, rows)
-		if err != nil {
-			return err
-		} else if filter.Where != nil && len(filter.Where.Columns()) == 0 {
-			return fault.Invalid.Errorf("the condition names no column, so it would delete all of the selection or none; a name goes in \"double quotes\"")
-		}
-		deleted, err = t.shard.Delete(ctx, &filter, key)
 		return err
 	})
 	return deleted, err
+}
+
+func (t *entry) delete(ctx context.Context, rows query.Selection, key query.RetryKey) (int64, error) {
+	d := t.definition.Load()
+	filter, err := plan.Select(&d.planned, rows)
+	if err != nil {
+		// A retry gets its first answer, whatever has become of the columns that it names.
+		if repeated, _ := t.shard.Repeats(key); !repeated {
+			return 0, err
+		}
+		filter = scan.Filter{}
+	} else if filter.Where != nil && len(filter.Where.Columns()) == 0 {
+		return 0, fault.Invalid.Errorf("the condition names no column, so it would delete all of the selection or none; a name goes in \"double quotes\"")
+	}
+	return t.shard.DeleteIf(ctx, &filter, key, func() bool { return filter.Where == nil || t.definition.Load() == d })
 }
 
 // LastSeq returns the highest sequence number that a table has taken from a writer.

@@ -133,7 +133,7 @@ func (s *search) next(w *worker) (*Part, error) {
 	w.list.Reset()
 	w.list.CountOnly = s.counting && decided
 	if err = part.Source.Select(&w.Work, &w.filter, part.Marks, w.run, &w.list); err == nil && !decided {
-		err = w.keepMatching(part, s.filter.Where)
+		err = s.keepMatching(w, part)
 	}
 	return part, err
 }

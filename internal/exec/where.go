@@ -13,14 +13,16 @@ func (s *search) decidedBy(w *worker, part *Part) (bool, error) {
 	return false, nil
 }
 
-// keepMatching narrows w.list to the rows that pass a predicate.
-func (w *worker) keepMatching(part *Part, where scan.Predicate) error {
+// keepMatching narrows w.list to the rows that pass the filter's condition.
+func (s *search) keepMatching(w *worker, part *Part) error {
+	where := s.filter.Where
 	columns := where.Columns()
 	w.kept.Reset()
 	err := w.readEach(part, columns, &w.tested, func() (err error) {
 		w.passed, err = where.Keep(&w.tested.Batch, w.head.Len, w.passed[:0])
 		if err == nil {
 			w.kept.AddPicked(&w.head, w.passed)
+			err = s.ctx.Err()
 		}
 		return err
 	})

@@ -29,6 +29,8 @@ type Grouping struct {
 	Input  []scan.Column
 	Read   func(open func() exec.Sink) error
 	Memory *budget.Pool
+	// Cancelled returns why the work is no longer wanted, if so.
+	Cancelled func() error
 
 	zoned       []int // the keys by zone
 	needsValues bool
@@ -134,7 +136,10 @@ func (w *worker) emit(columns []scan.Column, sink exec.Sink) error {
 			padNulls(&figures[i])
 		}
 	}
-	const batchRows = 512
+	batchRows := 512
+	if outline, _ := w.Outline(); len(w.zoned) > 0 && slices.Contains(columns, outline) {
+		batchRows = 4 // a zone's may be megabytes, and a sink copies it for each row
+	}
 	for from := 0; from < w.groups.len; from += batchRows {
 		to := min(w.groups.len, from+batchRows)
 		for i, c := range columns {

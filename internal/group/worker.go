@@ -91,7 +91,9 @@ func (w *worker) locate(rows *table.Batch, n, level int) error {
 			for i, zone := range s.zones[at:end] {
 				zones[i] = int64(zone)
 			}
-			err = w.locate(picked, end-at, level+1)
+			if err = w.locate(picked, end-at, level+1); err == nil && w.Cancelled != nil {
+				err = w.Cancelled()
+			}
 		}
 	}
 	return err

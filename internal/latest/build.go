@@ -77,7 +77,7 @@ func (b Basis) Build(ctx context.Context, options Options) (*Index, error) {
 
 // fetchSettled adds the newest row before the floor of one id, or of each if id is empty.
 func (x *Index) fetchSettled(ctx context.Context, parts []exec.Part, id string) error {
-	found, err := Search(ctx, parts, table.MinTime, x.options.Floor, id, nil)
+	found, err := Search(ctx, parts, table.MinTime, x.options.Floor, id, x.options.Dropped, nil)
 	for _, part := range found {
 		batch, err := x.copyOf(ctx, part)
 		if err != nil {

@@ -69,8 +69,9 @@ func (v value) compare(o value) int {
 
 // tieBreaker compares stored rows, and keeps its memory between them.
 type tieBreaker struct {
-	list scan.List
-	rows [2]scan.Batch
+	dropped []scan.ColumnID
+	list    scan.List
+	rows    [2]scan.Batch
 }
 
 var placeColumns = scan.KeyColumns()[:scan.ID]
@@ -83,6 +84,7 @@ func (t *tieBreaker) compare(w *scan.Work, a, b location) (order int, err error)
 				if columns, err = at.part.Source.Columns(w); err != nil {
 					return 0, err
 				}
+				columns = slices.DeleteFunc(slices.Clone(columns), func(c scan.Column) bool { return slices.Contains(t.dropped, c.ID) })
 			}
 			if err := t.read(w, at, columns, &t.rows[i]); err != nil {
 				return 0, err

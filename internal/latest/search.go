@@ -20,12 +20,12 @@ import (
 )
 
 // Search returns parts that hold each id's newest row in a half-open time range, or only that of
-// id if it is not empty. It adds its work to stats, which may be nil.
+// id if it is not empty. Dropped columns settle no ties. It adds its work to stats, which may be nil.
 //
 // It merges the segments' sorted lists of ids, so its memory is at most a bit a row and an entry for
 // each id in a memstore, however many ids there are.
-func Search(ctx context.Context, parts []exec.Part, from, to int64, id string, stats *query.Stats) ([]exec.Part, error) {
-	s := &search{ctx: ctx, clock: exec.NewClock(ctx), filter: scan.Filter{From: from, To: to, ID: id}}
+func Search(ctx context.Context, parts []exec.Part, from, to int64, id string, dropped []scan.ColumnID, stats *query.Stats) ([]exec.Part, error) {
+	s := &search{ctx: ctx, clock: exec.NewClock(ctx), filter: scan.Filter{From: from, To: to, ID: id}, ties: tieBreaker{dropped: dropped}}
 	err := s.run(parts)
 	if stats != nil {
 		stats.Add(&s.work.Stats)

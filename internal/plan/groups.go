@@ -69,7 +69,7 @@ func (p *Plan) newGrouper(rows *relation, by, aggregates []string) (*grouper, er
 			return nil, err
 		}
 	}
-	g.Input, g.Memory = g.scope.Used.Columns, p.memory
+	g.Input, g.Memory, g.Cancelled = g.scope.Used.Columns, p.memory, p.ctx.Err
 	g.Read = func(open func() exec.Sink) error { return rows.feed(g.Input, open) }
 	return g, nil
 }

@@ -79,14 +79,19 @@ func (p *Plan) selected(scope *eval.Scope, name string) string {
 // sorted is the first rows of a relation, by an order and then by its ties.
 func (p *Plan) sorted(rows *relation, o order, limit int64) *relation {
 	result := *rows
-	result.feed = func(columns []scan.Column, open func() exec.Sink) error {
+	result.feed = func(columns []scan.Column, open func() exec.Sink) (err error) {
 		s := newSorting(o, rows.ties, columns)
 		s.sorter = sorter.New(p.ctx, s.keys, limit, p.memory)
+		defer func() {
+			if closing := s.sorter.Close(); closing != nil {
+				err = errors.Join(err, closing)
+			}
+		}()
 		if limit < math.MaxInt64 && s.first == keyColumns[scan.Time] && s.keys[0].Descending {
 			p.Parts = slices.Clone(p.Parts)
 			slices.Reverse(p.Parts) // newest first, so that the first part rules out the others
 		}
-		err := rows.feed(s.read, func() exec.Sink {
+		err = rows.feed(s.read, func() exec.Sink {
 			if limit < math.MaxInt64 {
 				return &topSink{sortSink{sorting: s}}
 			}
@@ -94,9 +99,6 @@ func (p *Plan) sorted(rows *relation, o order, limit int64) *relation {
 		})
 		if err == nil {
 			err = s.deliver(open())
-		}
-		if closing := s.sorter.Close(); closing != nil {
-			return errors.Join(err, closing)
 		}
 		return err
 	}

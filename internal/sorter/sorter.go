@@ -88,7 +88,7 @@ var sorters = sync.Pool{New: func() any { return new(Sorter) }}
 // New returns a sorter that keeps the first limit rows, or all if that is 0. It must be closed.
 func New(ctx context.Context, keys []Key, limit int64, pool *budget.Pool) *Sorter {
 	s := sorters.Get().(*Sorter)
-	s.ctx, s.keys, s.limit, s.memory = ctx, keys, limit, budget.Account{Pool: pool}
+	s.ctx, s.keys, s.limit, s.memory = ctx, keys, limit, budget.Account{Pool: pool, Spills: true}
 	if limit == 0 {
 		s.limit = math.MaxInt64
 	}
@@ -133,7 +133,6 @@ func (s *Sorter) Add(rows *table.Batch, n int) error {
 	if int64(s.rows.n/2) >= s.limit && (s.last == nil || s.rows.n > fewRows) {
 		s.keepBest()
 	}
-	// Half of the pool is left to the steps that feed the sorter, and to other queries.
 	if need := s.rows.size*3/2 + s.rows.n*entryBytes; int64(need) > s.memory.Pool.Limit()/2 || !s.memory.Grow(need) {
 		return s.spill()
 	}
