@@ -34,14 +34,9 @@ func NewCorridor(line []Point, meters float64) (*Corridor, error) {
 
 // ParseCorridor reads WKT or GeoJSON as [Parse] does, but made of linestrings and
 // multilinestrings, and returns the corridor along them all.
-func ParseCorridor(text []byte, meters float64) (_ *Corridor, err error) {
+func ParseCorridor(text []byte, meters float64) (*Corridor, error) {
 	all := rings{open: true}
-	if isJSON(text) {
-		err = all.readGeoJSON(text, nil)
-	} else {
-		err = all.readWKT(string(text))
-	}
-	if err != nil {
+	if err := all.read(text, nil); err != nil {
 		return nil, err
 	}
 	return all.corridor(meters)

@@ -24,6 +24,9 @@ func ParseGeoJSON(data []byte) (*Polygon, error) {
 // readGeoJSON adds the geometries in data. If zones is not nil, it takes them away feature by feature.
 func (s *rings) readGeoJSON(data []byte, zones *zoneReader) error {
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	if bytes.Contains(data, []byte(recordSeparator)) {
+		data = bytes.ReplaceAll(data, []byte(recordSeparator), []byte(" "))
+	}
 	p := newGeoJSONParser(s, data, 0, len(data))
 	p.zones = zones
 	for len(bytes.TrimLeft(data[p.offset():], whitespace)) > 0 {

@@ -3,6 +3,7 @@ package geom
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,20 +14,36 @@ import (
 const (
 	byteOrderMark = "\ufeff"
 	whitespace    = " \t\r\n\f\v"
+	// recordSeparator starts each feature of a GeoJSON text sequence.
+	recordSeparator = "\x1e"
 )
 
-// Parse reads GeoJSON if the text starts with a brace or a bracket, and otherwise WKT.
+// Parse reads the union of the polygons in a text. That may be what [ParseGeoJSON] or
+// [ParseWKT] reads, or a table with a column of WKT, as CSV or as psql prints it.
 func Parse(text []byte) (*Polygon, error) {
-	if isJSON(text) {
-		return ParseGeoJSON(text)
+	var all rings
+	if err := all.read(text, nil); err != nil {
+		return nil, err
 	}
-	return ParseWKT(string(text))
+	return all.polygon()
 }
 
-func isJSON(text []byte) bool {
-	start := bytes.TrimLeft(text, byteOrderMark+whitespace)
-	return len(start) > 0 && (start[0] == '{' || start[0] == '[')
+// read adds the geometries in text. If zones is not nil, it takes them away one by one.
+func (s *rings) read(text []byte, zones *zoneReader) error {
+	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
+	if start := bytes.TrimLeft(text, whitespace+recordSeparator); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		return s.readGeoJSON(text, zones)
+	}
+	if layout, found := findTable(text); found {
+		return s.readTable(text, layout, zones)
+	}
+	if hexShape.Match(head(text)) {
+		return fault.Invalid.Errorf("the shape is WKB in hexadecimal; select it as ST_AsText(geom) or ST_AsGeoJSON(geom)")
+	}
+	return s.readWKT(string(text), zones)
 }
+
+var hexShape = regexp.MustCompile(`(^|[\s,;|"x])(010[2-7]0000|00[02]0{6}[2-7])[0-9A-Fa-f]{40}`)
 
 // element names the type of geometry that s is read from.
 func (s *rings) element() string {

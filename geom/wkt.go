@@ -1,25 +1,27 @@
 package geom
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pyro/pyro/fault"
 )
 
-// ParseWKT reads a POLYGON, a MULTIPOLYGON or a GEOMETRYCOLLECTION of them, in any letter
-// case and with or without an SRID= prefix. It ignores Z and M values and closes open rings.
+// ParseWKT reads a POLYGON, a MULTIPOLYGON or a GEOMETRYCOLLECTION of them, or the union of several
+// that follow one another, in any letter case and with or without an SRID= prefix.
+// It ignores Z and M values and closes open rings.
 func ParseWKT(text string) (*Polygon, error) {
 	var all rings
-	if err := all.readWKT(text); err != nil {
+	if err := all.readWKT(text, nil); err != nil {
 		return nil, err
 	}
 	return all.polygon()
 }
 
-func (s *rings) readWKT(text string) error {
+func (s *rings) readWKT(text string, zones *zoneReader) error {
 	p := wktParser{rings: s, text: strings.TrimPrefix(text, byteOrderMark)}
-	if err := p.document(); err != nil {
+	if err := p.document(zones); err != nil {
 		return placeError("WKT", p.text[:p.start], err)
 	}
 	return nil
@@ -69,8 +71,31 @@ func (p *wktParser) expected(what string) error {
 	return fault.Invalid.Errorf("expected %s, but found %.40q", what, p.token)
 }
 
-func (p *wktParser) document() error {
-	if p.advance(); p.accept("SRID") {
+func (p *wktParser) document(zones *zoneReader) error {
+	for p.advance(); ; {
+		start := p.start
+		err := p.located()
+		if err == nil && zones != nil {
+			err = p.blame(start, zones.take(p.rings, &geoJSONObject{}))
+		}
+		if err != nil {
+			return err
+		}
+		if p.accept(";"); p.token == "" {
+			return nil
+		} else if !wktWord.MatchString(p.token) {
+			return p.expected("the end of the text")
+		}
+	}
+}
+
+const wktTypes = `(GEOMETRYCOLLECTION|CURVEPOLYGON|(MULTI)?(POINT|LINESTRING|POLYGON|SURFACE|CURVE))`
+
+var wktWord = regexp.MustCompile(`^(?i:SRID|` + wktTypes + `)`)
+
+// located reads a geometry and the SRID that may stand before it.
+func (p *wktParser) located() error {
+	if p.accept("SRID") {
 		if !p.accept("=") {
 			return p.expected(`"="`)
 		}
@@ -81,13 +106,7 @@ func (p *wktParser) document() error {
 			return p.expected(`";"`)
 		}
 	}
-	if err := p.geometry(1); err != nil {
-		return err
-	}
-	if p.accept(";"); p.token != "" {
-		return p.expected("the end of the text")
-	}
-	return nil
+	return p.geometry(1)
 }
 
 func (p *wktParser) geometry(depth int) error {

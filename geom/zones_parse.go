@@ -12,13 +12,13 @@ import (
 	"github.com/pyro/pyro/fault"
 )
 
-// ParseZones reads GeoJSON as [ParseGeoJSON] does, but makes a zone of each feature.
+// ParseZones reads a text as [Parse] does, but makes a zone of each feature, row or WKT geometry.
 // Its name is the text or number in nameProperty, which matches in any letter case.
 // If nameProperty is empty, the name is the property "name", or else the feature's id,
 // or else its position, counted from 1.
 func ParseZones(data []byte, nameProperty string) (*Zones, error) {
 	r := zoneReader{property: nameProperty}
-	if err := new(rings).readGeoJSON(data, &r); err != nil {
+	if err := new(rings).read(data, &r); err != nil {
 		return nil, err
 	}
 	return NewZones(r.zones)

@@ -1,0 +1,142 @@
+package geom
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pyro/pyro/fault"
+)
+
+// A table's column of WKT is sought in its first rows.
+const (
+	tableHeadRows  = 100
+	tableHeadBytes = 4 << 10 // of a line or a field
+)
+
+var (
+	// wktStart allows for a misspelt type, lest a line that has one pass for a header.
+	wktStart   = regexp.MustCompile(`^(?i)\s*(SRID\s*=|GEOMETRYCOLLECTION|[a-z ]+(\s*\([\s(]*[-+.\d]| EMPTY))`)
+	wktField   = regexp.MustCompile(`^(?i)(SRID=\d+;)?` + wktTypes + `[ ZM]*\(`)
+	pointField = regexp.MustCompile(`^(?i)(SRID=\d+;)?POINT`)
+	// psqlFrame is a line that psql puts above or below the rows.
+	psqlFrame = regexp.MustCompile(`^(-[-+]*|\(\d+ rows?\))?$`)
+)
+
+// tableLayout says where a table has its shapes.
+type tableLayout struct {
+	separator rune
+	column    int
+	names     []string // nil without a header
+}
+
+func head[T string | []byte](text T) T { return text[:min(len(text), tableHeadBytes)] }
+
+func findTable(text []byte) (layout tableLayout, found bool) {
+	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
+	if wktStart.Match(head(text)) && !bytes.Contains(firstLine, []byte("|")) {
+		return layout, false
+	}
+	for _, separator := range "|\t,;" {
+		layout = tableLayout{separator: separator}
+		for row, rows := 0, layout.rows(text); row < tableHeadRows; row++ {
+			fields, err := nextRow(rows)
+			if err != nil {
+				break
+			}
+			if layout.column = shapeColumn(fields); layout.column >= 0 {
+				if layout.column < len(layout.names) && wktStart.MatchString(head(layout.names[layout.column])) {
+					layout.names = nil
+				}
+				return layout, true
+			} else if row == 0 {
+				layout.names = fields
+			}
+		}
+	}
+	return layout, false
+}
+
+// shapeColumn passes over a point, such as a centroid, if there is any other shape.
+func shapeColumn(fields []string) int {
+	if i := slices.IndexFunc(fields, func(f string) bool { return isShapeField(f) && !pointField.MatchString(head(f)) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, isShapeField)
+}
+
+// isShapeField refuses a field that a wrong separator has cut short or joined with the next.
+func isShapeField(field string) bool {
+	return wktField.MatchString(head(field)) && strings.HasSuffix(field, ")") && !strings.ContainsAny(field, "\"\t|") &&
+		strings.Count(field, "(") == strings.Count(field, ")")
+}
+
+func (t tableLayout) rows(text []byte) *csv.Reader {
+	rows := csv.NewReader(bytes.NewReader(text))
+	rows.Comma, rows.FieldsPerRecord = t.separator, -1
+	rows.LazyQuotes = t.separator == '|' || t.separator == '\t' // psql quotes nothing
+	return rows
+}
+
+func nextRow(rows *csv.Reader) ([]string, error) {
+	for {
+		fields, err := rows.Read()
+		for i := range fields {
+			fields[i] = strings.TrimSpace(fields[i])
+		}
+		if err != nil || len(fields) > 1 || !psqlFrame.MatchString(fields[0]) {
+			return fields, err
+		}
+	}
+}
+
+// readTable takes a row as a feature whose properties are its other fields.
+func (s *rings) readTable(text []byte, t tableLayout, zones *zoneReader) error {
+	rows := t.rows(text)
+	for isHeader := t.names != nil; ; isHeader = false {
+		fields, err := nextRow(rows)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fault.Invalid.Errorf("the table is not valid CSV: %w", err)
+		case isHeader:
+			continue
+		case t.column >= len(fields):
+			err = fault.Invalid.Errorf("the row ends before its shape")
+		case fields[t.column] != "":
+			err = s.readWKT(fields[t.column], nil)
+		}
+		if err == nil && zones != nil {
+			err = zones.take(s, t.feature(fields))
+		}
+		if err != nil {
+			line, _ := rows.FieldPos(0)
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+}
+
+func (t tableLayout) feature(fields []string) *geoJSONObject {
+	var feature geoJSONObject
+	properties := map[string]string{}
+	for i, field := range fields {
+		switch {
+		case i == t.column:
+		case t.names == nil && len(fields) == 2:
+			properties["name"] = field
+		case i < len(t.names):
+			if properties[t.names[i]] = field; strings.EqualFold(t.names[i], "id") {
+				feature.id, _ = json.Marshal(field, lenientJSON) // text always has a form in JSON
+			}
+		}
+	}
+	feature.properties, _ = json.Marshal(properties, lenientJSON)
+	return &feature
+}
