@@ -31,8 +31,9 @@ type console struct {
 	barLabel string
 }
 
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
 func newConsole(in, out, messages *os.File) *console {
-	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 	c := &console{in: in, out: out, messages: formats.ForTerminal(messages), inIsTerminal: isTerminal(in), outIsTerminal: isTerminal(out)}
 	if c.outIsTerminal {
 		c.out = formats.ForTerminal(out)

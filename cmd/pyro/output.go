@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -27,35 +27,45 @@ func (o *outputFlags) addTo(cmd *cobra.Command, names string) {
 
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
-func (o *outputFlags) format(c *console) (formats.Format, error) {
+func (o *outputFlags) format(c *console) (*format, error) {
 	switch {
 	case o.name != "":
-		format, err := formats.ParseFormat(o.name)
-		if err != nil {
-			return "", usageError{err}
+		if f := findFormat(func(f *format) bool { return strings.EqualFold(o.name, f.name) || strings.EqualFold(o.name, f.alias) }); f != nil {
+			return f, nil
 		}
-		return format, nil
+		return nil, usagef("unknown format %q: use %s", o.name, formatNames())
 	case o.toFile():
-		format, known := formats.FormatOfFile(o.path)
-		if !known {
-			return "", usagef("the name %q does not tell the format: end it in .csv, .ndjson, .geojson or .txt, or give --format", o.path)
+		if f := formatOfFile(o.path); f != nil {
+			return f, nil
 		}
-		return format, nil
+		return nil, usagef("the name %q does not tell the format: end it in %s, or give --format", o.path, listFormats(func(f *format) string { return f.extensions[0] }))
 	case c.outIsTerminal:
-		return formats.Table, nil
+		return tableFormat, nil
 	}
-	return formats.CSV, nil
+	return csvFormat, nil
 }
 
-func (o *outputFlags) write(c *console, write func(io.Writer) error) error {
-	if o.toFile() {
-		return formats.WriteFile(o.path, write)
+// write gives write the place that the flags name, which may be a terminal even with -o.
+func (o *outputFlags) write(c *console, f *format, write func(io.Writer) error) error {
+	guarded := func(w io.Writer, onTerminal bool) error {
+		if onTerminal && f.binary {
+			return usagef("%s is binary, and would garble the terminal; give -o with a file, or use a pipe", f.name)
+		}
+		return write(w)
 	}
-	return write(c.out)
+	if !o.toFile() {
+		return guarded(c.out, c.outIsTerminal)
+	}
+	return formats.WriteFile(o.path, func(w io.Writer) error {
+		if file, ok := w.(*os.File); ok && isTerminal(file) {
+			return guarded(formats.ForTerminal(w), true)
+		}
+		return write(w)
+	})
 }
 
 // single returns a stream of one batch, or of an error.
-func single(batch *table.Batch, err error) iter.Seq2[*table.Batch, error] {
+func single(batch *table.Batch, err error) batches {
 	return func(yield func(*table.Batch, error) bool) { yield(batch, err) }
 }
 
@@ -83,18 +93,18 @@ func (a *app) listing(use, short string, list func(context.Context, pyro.Store) 
 			format, err := output.format(a.console)
 			if err != nil {
 				return err
-			} else if format == formats.GeoJSON {
-				return usagef("this list has no positions for GeoJSON")
+			} else if format.needsPositions() {
+				return usagef("this list has no positions for %s", format.name)
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
-				return output.write(a.console, func(w io.Writer) error {
-					_, err := formats.Write(w, format, time.UTC, single(list(cmd.Context(), store)))
+				return output.write(a.console, format, func(w io.Writer) error {
+					_, err := format.write(w, time.UTC, single(list(cmd.Context(), store)))
 					return err
 				})
 			})
 		},
 	}
-	output.addTo(cmd, "table, csv or ndjson")
+	output.addTo(cmd, "table, csv, ndjson or json")
 	return cmd
 }
 

@@ -25,7 +25,7 @@ type queryFlags struct {
 	count, track, explain bool
 	gap                   time.Duration
 	slices                int
-	format                formats.Format // set by parse
+	format                *format // set by parse
 }
 
 func (a *app) queryCommand() *cobra.Command {
@@ -47,8 +47,8 @@ func (a *app) queryCommand() *cobra.Command {
 	f.selection.addTo(cmd)
 	f.addPicksTo(cmd)
 	f.addStepsTo(cmd)
-	flags.BoolVar(&f.query.Outlines, "outlines", false, "add each cell's or zone's polygon as a column; GeoJSON has them anyway")
-	flags.BoolVar(&f.track, "track", false, "write each id's path as a GeoJSON line")
+	flags.BoolVar(&f.query.Outlines, "outlines", false, "add each cell's or zone's polygon as a column; GeoJSON and Parquet have them anyway")
+	flags.BoolVar(&f.track, "track", false, "write each id's path as a GeoJSON line, or a GPX track")
 	flags.Var((*duration)(&f.gap), "gap", "with --track, cut a line at a longer silence")
 	flags.IntVar(&f.slices, "slices", 0, "print at most `N` time ranges that share the rows evenly, for separate workers")
 	f.addOutputTo(cmd)
@@ -57,7 +57,7 @@ func (a *app) queryCommand() *cobra.Command {
 
 func (f *queryFlags) addOutputTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.count, "count", false, "print only the number of rows")
-	f.output.addTo(cmd, "table, csv, ndjson or geojson")
+	f.output.addTo(cmd, formatNames())
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "say how much work the query took")
 }
 
@@ -85,18 +85,21 @@ func (f *queryFlags) parse(cmd *cobra.Command, c *console) error {
 }
 
 func (f *queryFlags) parseFormat(c *console) (err error) {
-	if _, named := formats.FormatOfFile(f.output.path); f.track && !named {
-		f.output.name = cmp.Or(f.output.name, string(formats.GeoJSON))
+	if named := formatOfFile(f.output.path); f.track && (named == nil || named == jsonFormat) {
+		f.output.name = cmp.Or(f.output.name, geoJSONFormat.name)
 	}
 	if f.count && f.output.name == "" {
+		f.format = csvFormat
 		return nil
 	}
 	switch f.format, err = f.output.format(c); {
 	case err != nil:
-	case f.track && f.format != formats.GeoJSON:
-		return usagef("--track writes GeoJSON, but --format or -o asks for %s; for rows, give --order-by id,time", f.format)
-	case f.slices > 0 && f.format == formats.GeoJSON:
-		return usagef("--slices has no positions for GeoJSON; give another --format or -o")
+	case f.count:
+		f.format = csvFormat // a bare number, whatever was asked for
+	case f.track && f.format.tracks == nil:
+		return usagef("--track writes GeoJSON or GPX, but --format or -o asks for %s; for rows, give --order-by id,time", f.format.name)
+	case f.slices > 0 && f.format.needsPositions():
+		return usagef("--slices has no positions for %s; give another --format or -o", f.format.name)
 	}
 	return err
 }
@@ -106,17 +109,19 @@ func (f *queryFlags) fitToOutput() {
 	q := &f.query
 	switch {
 	case f.count || f.slices > 0:
-	case f.track:
-		q.Columns, q.OrderBy = formats.TrackColumns(), []string{table.ID, table.Time}
-	case f.format != formats.GeoJSON:
-	case hasOutlines(q):
+	case f.track && f.format == geoJSONFormat:
+		q.Columns = formats.TrackColumns()
+	case hasOutlines(q) && f.format.outlines != nil:
 		q.Outlines = true
 	case givesRows(q) && len(q.Columns) > 0:
-		for _, key := range []string{table.Lon, table.Lat} {
+		for _, key := range f.format.keys {
 			if !slices.ContainsFunc(q.Columns, func(entry string) bool { return table.SameName(resultName(entry), key) }) {
 				q.Columns = append(q.Columns, key)
 			}
 		}
+	}
+	if (f.track || f.format == gpxFormat) && givesRows(q) && q.Nearest == nil && len(q.OrderBy) == 0 {
+		q.OrderBy = []string{table.ID, table.Time}
 	}
 	if f.selection.id != "" && givesRows(q) && q.Nearest == nil && len(q.OrderBy) == 0 && f.slices == 0 && (!f.count || q.Offset > 0) {
 		q.OrderBy = []string{table.Time}
@@ -137,7 +142,7 @@ func (a *app) runQuery(cmd *cobra.Command, name string, f *queryFlags) error {
 			q.Stats = &query.Stats{}
 		}
 		start, rows := time.Now(), int64(0)
-		err = f.output.write(a.console, func(w io.Writer) error {
+		err = f.output.write(a.console, f.format, func(w io.Writer) error {
 			rows, err = f.answer(ctx, store, w, zone)
 			return err
 		})
@@ -178,13 +183,13 @@ func (f *queryFlags) answer(ctx context.Context, store pyro.Store, w io.Writer, 
 		}
 		return rows, err
 	case f.slices > 0:
-		return formats.Write(w, f.format, zone, single(listSlices(ctx, store, q, f.slices)))
+		return f.format.write(w, zone, single(listSlices(ctx, store, q, f.slices)))
 	case f.track:
-		return formats.WriteTracks(w, zone, f.gap, store.Query(ctx, q))
-	case q.Outlines && f.format == formats.GeoJSON:
-		return formats.WriteOutlines(w, zone, store.Query(ctx, q))
+		return f.format.tracks(w, zone, f.gap, store.Query(ctx, q))
+	case q.Outlines && f.format.outlines != nil:
+		return f.format.outlines(w, zone, store.Query(ctx, q))
 	default:
-		return formats.Write(w, f.format, zone, store.Query(ctx, q))
+		return f.format.write(w, zone, store.Query(ctx, q))
 	}
 }
 

@@ -30,7 +30,7 @@ func (f *questionFlags) addPicksTo(cmd *cobra.Command) {
 
 func (f *questionFlags) addStepsTo(cmd *cobra.Command) {
 	flags, q := cmd.Flags(), &f.query
-	flags.StringVar(&f.zones, "zones", "", "a GeoJSON `file` of named polygons")
+	flags.StringVar(&f.zones, "zones", "", "a `file` of named polygons: GeoJSON, GeoParquet, or CSV with WKT")
 	flags.StringVar(&f.zoneName, "zone-name", "", "the `property` that holds each zone's name")
 	flags.StringArrayVar(&q.By, "by", nil, "group by a `key`: a column, an expression, time:15m, hour, weekday, grid:0.002, tile:15, s2:13 or zone")
 	flags.StringArrayVar(&q.Aggregates, "agg", nil, "the `aggregates` to compute, like 'count,avg(fare) as mean'")

@@ -4,20 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
-	"github.com/pyro/pyro/internal/formats"
 )
-
-// maxShapeFileBytes is ample for a polygon at the limit of vertices.
-const maxShapeFileBytes = 512 << 20
 
 var shapeFlagNames = []string{"bbox", "circle", "within", "along"}
 
@@ -33,8 +27,8 @@ func (s *shapeFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.bbox, "bbox", "", "rows in a box, `W,S,E,N` in degrees")
 	flags.StringVar(&s.circle, "circle", "", "rows in a circle, `LON,LAT,RADIUS`, the radius like 500m or 2km")
-	flags.StringVar(&s.within, "within", "", "rows in a `polygon`: WKT, GeoJSON, or a file of either")
-	flags.StringVar(&s.along, "along", "", "rows near a `line`: WKT, GeoJSON, or a file of either")
+	flags.StringVar(&s.within, "within", "", "rows in a `polygon`: WKT, GeoJSON, or a file of either or of GeoParquet")
+	flags.StringVar(&s.along, "along", "", "rows near a `line`: WKT, GeoJSON, or a file of either or of GeoParquet")
 	flags.StringVar(&s.buffer, "buffer", "", "the `distance` from the line of --along, like 50m")
 }
 
@@ -124,7 +118,7 @@ func readShape[Shape any](flag, argument string, parse func([]byte) (Shape, erro
 	} else if err != nil {
 		return shape, fmt.Errorf("--%s %.80q is neither WKT, GeoJSON nor a file: %w", flag, argument, errors.Unwrap(err))
 	}
-	text, err := readShapeFile(file)
+	text, err := readShapeFile(argument, file)
 	if err = errors.Join(err, file.Close()); err == nil {
 		shape, err = parse(text)
 	}
@@ -132,16 +126,4 @@ func readShape[Shape any](flag, argument string, parse func([]byte) (Shape, erro
 		err = fmt.Errorf("%s: %w", argument, err)
 	}
 	return shape, err
-}
-
-func readShapeFile(file io.Reader) ([]byte, error) {
-	text, err := formats.Text(file)
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(io.LimitReader(text, maxShapeFileBytes+1))
-	if len(content) > maxShapeFileBytes {
-		return nil, fault.Limit.Errorf("the file is larger than the limit for a shape, 512 MiB")
-	}
-	return content, err
 }

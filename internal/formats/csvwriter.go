@@ -4,17 +4,15 @@ import "github.com/pyro/pyro/table"
 
 type csvEncoder struct{ *output }
 
-func (e *csvEncoder) begin(columns []table.Column) error {
+func (e *csvEncoder) Begin(dst []byte, columns []table.Column) ([]byte, error) {
 	names := make([]string, len(columns))
 	for i := range columns {
 		names[i] = columns[i].Name
 	}
-	e.buffer = AppendCSV(e.buffer, names...)
-	return nil
+	return AppendCSV(dst, names...), nil
 }
 
-func (e *csvEncoder) row(columns []table.Column, row int) error {
-	line := e.buffer
+func (e *csvEncoder) Row(line []byte, columns []table.Column, row int) ([]byte, error) {
 	for i := range columns {
 		if i > 0 {
 			line = append(line, ',')
@@ -27,11 +25,10 @@ func (e *csvEncoder) row(columns []table.Column, row int) error {
 			line = e.appendValue(line, c, row)
 		}
 	}
-	e.buffer = append(line, '\n')
-	return nil
+	return append(line, '\n'), nil
 }
 
-func (e *csvEncoder) end() {}
+func (e *csvEncoder) End(dst []byte) []byte { return dst }
 
 // AppendCSV appends one line of CSV whose fields are all text.
 func AppendCSV(dst []byte, fields ...string) []byte {

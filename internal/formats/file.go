@@ -29,18 +29,24 @@ func WriteFile(path string, write func(io.Writer) error) error {
 		mode = old.Mode().Perm()
 	}
 	partial := filepath.Join(filepath.Dir(path), ".pyro-"+rand.Text()[:8]+".partial")
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	file, link := createUnnamed(path, mode)
+	if file == nil {
+		if file, err = os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		}
 	}
 	if err = write(file); err == nil {
 		err = file.Sync()
 	}
+	if err == nil && link != nil {
+		err = link(partial)
+	}
+	named := err == nil || link == nil
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(partial, path)
 	}
-	if err != nil {
+	if err != nil && named {
 		return errors.Join(err, os.Remove(partial))
 	}
-	return nil
+	return err
 }

@@ -14,12 +14,17 @@ const (
 	collectionEnd   = "\n]}\n"
 )
 
-// appendFeatureStart opens a feature of a collection, up to its geometry.
-func appendFeatureStart(dst []byte, first bool) []byte {
+// appendNextLine starts the line of an array's member.
+func appendNextLine(dst []byte, first bool) []byte {
 	if !first {
 		dst = append(dst, ',')
 	}
-	return append(dst, "\n"+`{"type":"Feature","geometry":`...)
+	return append(dst, '\n')
+}
+
+// appendFeatureStart opens a feature of a collection, up to its geometry.
+func appendFeatureStart(dst []byte, first bool) []byte {
+	return append(appendNextLine(dst, first), `{"type":"Feature","geometry":`...)
 }
 
 func appendPosition(dst []byte, p geom.Point) []byte {
@@ -30,9 +35,10 @@ func appendPoint(dst []byte, p geom.Point) []byte {
 	return append(appendPosition(append(dst, `{"type":"Point","coordinates":`...), p), '}')
 }
 
-// jsonEncoder writes a row to a line: a plain object, or a feature of a GeoJSON collection.
+// jsonEncoder writes a row to a line: a plain object, a member of an array, or a feature of a GeoJSON collection.
 type jsonEncoder struct {
 	*output
+	array    bool
 	features bool
 	outlines bool // the last column is a feature's geometry
 	members  []member
@@ -45,7 +51,7 @@ type member struct {
 	prefix []byte // all that stands before the value
 }
 
-func (e *jsonEncoder) begin(columns []table.Column) error {
+func (e *jsonEncoder) Begin(dst []byte, columns []table.Column) ([]byte, error) {
 	find := func(name string) int {
 		return slices.IndexFunc(columns, func(c table.Column) bool { return c.Type == table.Float && table.SameName(c.Name, name) })
 	}
@@ -65,14 +71,16 @@ func (e *jsonEncoder) begin(columns []table.Column) error {
 		}
 		prefix, err := jsontext.AppendQuote(prefix, columns[i].Name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		e.members = append(e.members, member{i, append(prefix, ':')})
 	}
 	if e.features {
-		e.buffer = append(e.buffer, collectionStart...)
+		dst = append(dst, collectionStart...)
+	} else if e.array {
+		dst = append(dst, '[')
 	}
-	return nil
+	return dst, nil
 }
 
 func (e *jsonEncoder) appendGeometry(dst []byte, columns []table.Column, row int) ([]byte, error) {
@@ -87,26 +95,23 @@ func (e *jsonEncoder) appendGeometry(dst []byte, columns []table.Column, row int
 	return appendPoint(dst, geom.Point{Lon: columns[e.lon].Floats[row], Lat: columns[e.lat].Floats[row]}), nil
 }
 
-func (e *jsonEncoder) row(columns []table.Column, row int) (err error) {
-	line := e.buffer
+func (e *jsonEncoder) Row(line []byte, columns []table.Column, row int) (_ []byte, err error) {
+	end := "}\n"
 	if e.features {
 		if line, err = e.appendGeometry(appendFeatureStart(line, !e.started), columns, row); err != nil {
-			return err
+			return nil, err
 		}
-		line = append(line, `,"properties":`...)
+		line, end = append(line, `,"properties":`...), "}}"
+	} else if e.array {
+		line, end = appendNextLine(line, !e.started), "}"
 	}
-	line = append(line, '{')
+	line, e.started = append(line, '{'), true
 	for _, m := range e.members {
 		if line, err = e.appendJSON(append(line, m.prefix...), &columns[m.column], row); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if e.started = true; e.features {
-		e.buffer = append(line, "}}"...)
-	} else {
-		e.buffer = append(line, "}\n"...)
-	}
-	return nil
+	return append(line, end...), nil
 }
 
 var keepDuplicates = jsontext.AllowDuplicateNames(true)
@@ -125,8 +130,11 @@ func (o *output) appendJSON(dst []byte, c *table.Column, row int) ([]byte, error
 	return o.appendValue(dst, c, row), nil
 }
 
-func (e *jsonEncoder) end() {
+func (e *jsonEncoder) End(dst []byte) []byte {
 	if e.features {
-		e.buffer = append(e.buffer, collectionEnd...)
+		return append(dst, collectionEnd...)
+	} else if e.array {
+		return append(dst, "\n]\n"...)
 	}
+	return dst
 }

@@ -24,17 +24,16 @@ type tableEncoder struct {
 	streaming bool
 }
 
-func (e *tableEncoder) begin(columns []table.Column) error {
+func (e *tableEncoder) Begin(dst []byte, columns []table.Column) ([]byte, error) {
 	e.widths, e.numeric = make([]int, len(columns)), make([]bool, len(columns))
 	names := make([]string, len(columns))
 	for i := range columns {
 		names[i], e.numeric[i] = columns[i].Name, columns[i].Type == table.Int || columns[i].Type == table.Float
 	}
-	e.add(names)
-	return nil
+	return e.add(dst, names), nil
 }
 
-func (e *tableEncoder) row(columns []table.Column, row int) error {
+func (e *tableEncoder) Row(dst []byte, columns []table.Column, row int) ([]byte, error) {
 	cells := make([]string, len(columns))
 	var room [64]byte
 	for i := range columns {
@@ -42,11 +41,10 @@ func (e *tableEncoder) row(columns []table.Column, row int) error {
 			cells[i] = string(e.appendValue(room[:0], &columns[i], row))
 		}
 	}
-	e.add(cells)
-	return nil
+	return e.add(dst, cells), nil
 }
 
-func (e *tableEncoder) add(cells []string) {
+func (e *tableEncoder) add(dst []byte, cells []string) []byte {
 	for i := range cells {
 		cells[i] = Printable(cells[i])
 		e.widths[i] = max(e.widths[i], min(runewidth.StringWidth(cells[i]), maxPadding))
@@ -54,13 +52,13 @@ func (e *tableEncoder) add(cells []string) {
 	}
 	e.held = append(e.held, cells)
 	if e.streaming = e.streaming || len(e.held) > measuredRows || e.heldText > measuredText; e.streaming {
-		e.end()
+		return e.End(dst)
 	}
+	return dst
 }
 
-func (e *tableEncoder) end() {
+func (e *tableEncoder) End(line []byte) []byte {
 	for _, cells := range e.held {
-		line := e.buffer
 		for i, text := range cells {
 			spare := e.widths[i] - runewidth.StringWidth(text)
 			if e.numeric[i] {
@@ -68,9 +66,10 @@ func (e *tableEncoder) end() {
 			}
 			line = appendSpaces(append(line, text...), max(spare, 0)+2)
 		}
-		e.buffer = append(bytes.TrimRight(line, " "), '\n')
+		line = append(bytes.TrimRight(line, " "), '\n')
 	}
 	e.held = e.held[:0]
+	return line
 }
 
 func appendSpaces(dst []byte, n int) []byte {

@@ -17,7 +17,7 @@ func TrackColumns() []string { return []string{table.ID, table.Time, table.Lon, 
 // WriteTracks writes a GeoJSON feature for each id: its line, cut at longitude 180 and at each
 // silence longer than gap, unless that is 0. A piece that never moves becomes a point.
 func WriteTracks(w io.Writer, location *time.Location, gap time.Duration, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	return write(w, location, batches, func(out *output) encoder { return &trackEncoder{output: out, gap: gap} })
+	return Encode(w, batches, &trackEncoder{output: newOutput(location), gap: gap})
 }
 
 // heldTrackBytes is how much of a track is held back, to learn the simplest type of geometry
@@ -33,6 +33,7 @@ type trackEncoder struct {
 	*output
 	gap     time.Duration
 	started bool
+	buffer  []byte // the dst of the call in progress
 	track
 }
 
@@ -51,12 +52,12 @@ type track struct {
 	streams  bool
 }
 
-func (e *trackEncoder) begin([]table.Column) error {
-	e.buffer = append(e.buffer, collectionStart...)
-	return nil
+func (e *trackEncoder) Begin(dst []byte, _ []table.Column) ([]byte, error) {
+	return append(dst, collectionStart...), nil
 }
 
-func (e *trackEncoder) row(columns []table.Column, row int) (err error) {
+func (e *trackEncoder) Row(dst []byte, columns []table.Column, row int) (_ []byte, err error) {
+	e.buffer = dst
 	id, now := columns[0].Texts[row], columns[1].Ints[row]
 	if e.rows == 0 || id != e.id {
 		e.endTrack()
@@ -73,7 +74,7 @@ func (e *trackEncoder) row(columns []table.Column, row int) (err error) {
 		}
 		e.buffer, e.held, e.streams = append(e.buffer, e.held...), e.held[:0], true
 	}
-	return err
+	return e.buffer, err
 }
 
 // moveTo goes the short way round.
@@ -172,7 +173,8 @@ func appendPoints(dst []byte, points []geom.Point) []byte {
 	return append(dst[:len(dst)-1], "]}"...)
 }
 
-func (e *trackEncoder) end() {
+func (e *trackEncoder) End(dst []byte) []byte {
+	e.buffer = dst
 	e.endTrack()
-	e.buffer = append(e.buffer, collectionEnd...)
+	return append(e.buffer, collectionEnd...)
 }

@@ -3,9 +3,7 @@ package formats
 import (
 	"io"
 	"iter"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pyro/pyro/fault"
@@ -20,94 +18,81 @@ const (
 	Table   Format = "table" // aligned columns, for people
 	CSV     Format = "csv"
 	NDJSON  Format = "ndjson"
+	JSON    Format = "json"    // one array of objects
 	GeoJSON Format = "geojson" // a point for each row that has lon and lat
 )
 
-var encoders = map[Format]func(*output) encoder{
-	Table:   func(out *output) encoder { return &tableEncoder{output: out} },
-	CSV:     func(out *output) encoder { return &csvEncoder{output: out} },
-	NDJSON:  func(out *output) encoder { return &jsonEncoder{output: out} },
-	GeoJSON: func(out *output) encoder { return &jsonEncoder{output: out, features: true} },
+var encoders = map[Format]func(*output) Encoder{
+	Table:   func(out *output) Encoder { return &tableEncoder{output: out} },
+	CSV:     func(out *output) Encoder { return &csvEncoder{output: out} },
+	NDJSON:  func(out *output) Encoder { return &jsonEncoder{output: out} },
+	JSON:    func(out *output) Encoder { return &jsonEncoder{output: out, array: true} },
+	GeoJSON: func(out *output) Encoder { return &jsonEncoder{output: out, features: true} },
 }
 
-var extensions = map[string]Format{".txt": Table, ".csv": CSV, ".ndjson": NDJSON, ".jsonl": NDJSON, ".geojson": GeoJSON}
-
-// ParseFormat returns the format of a name, in any letter case.
-func ParseFormat(name string) (Format, error) {
-	format := Format(strings.ToLower(name))
-	if encoders[format] == nil {
-		return "", fault.Invalid.Errorf("unknown format %q: use table, csv, ndjson or geojson", name)
-	}
-	return format, nil
-}
-
-// FormatOfFile returns the format that a file's extension stands for.
-func FormatOfFile(path string) (format Format, ok bool) {
-	format, ok = extensions[strings.ToLower(filepath.Ext(path))]
-	return format, ok
-}
-
-// encoder writes one format.
-type encoder interface {
-	begin(columns []table.Column) error
-	row(columns []table.Column, row int) error
-	end()
+// Encoder appends the parts of a text format.
+type Encoder interface {
+	Begin(dst []byte, columns []table.Column) ([]byte, error)
+	Row(dst []byte, columns []table.Column, row int) ([]byte, error)
+	End(dst []byte) []byte
 }
 
 // Write writes a stream of batches that have the same columns, with times in location,
 // and returns the number of rows. Each call of w.Write gets whole rows.
 func Write(w io.Writer, format Format, location *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	if format, err = ParseFormat(string(format)); err != nil {
-		return 0, err
+	if encoders[format] == nil {
+		return 0, fault.Invalid.Errorf("unknown format %q", format)
 	}
-	return write(w, location, batches, encoders[format])
+	return Encode(w, batches, encoders[format](newOutput(location)))
 }
 
 // WriteOutlines writes GeoJSON whose geometries are those in the batches' last column.
 func WriteOutlines(w io.Writer, location *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	return write(w, location, batches, func(out *output) encoder { return &jsonEncoder{output: out, features: true, outlines: true} })
+	return Encode(w, batches, &jsonEncoder{output: newOutput(location), features: true, outlines: true})
 }
 
-func write(w io.Writer, location *time.Location, batches iter.Seq2[*table.Batch, error], newEncoder func(*output) encoder) (rows int64, err error) {
-	out := &output{to: w, zone: newZone(location)}
-	encode, begun := newEncoder(out), false
+const outputBytes = 64 << 10
+
+// Encode is [Write] with any encoder. After an error, what was written lacks the format's end.
+func Encode(w io.Writer, batches iter.Seq2[*table.Batch, error], encoder Encoder) (rows int64, err error) {
+	var buffer []byte
+	begun := false
 	for batch, err := range batches {
 		if err == nil && !begun {
-			err, begun = encode.begin(batch.Columns), true
+			buffer, err = encoder.Begin(buffer, batch.Columns)
+			begun = true
 		}
 		if err != nil {
 			return rows, err
 		}
 		for row := range batch.Len() {
-			if err := encode.row(batch.Columns, row); err != nil {
+			if buffer, err = encoder.Row(buffer, batch.Columns, row); err != nil {
 				return rows, err
 			}
-			if rows++; len(out.buffer) >= outputBytes {
-				if err := out.flush(); err != nil {
+			if rows++; len(buffer) >= outputBytes {
+				if _, err := w.Write(buffer); err != nil {
 					return rows, err
 				}
+				buffer = buffer[:0]
 			}
 		}
 	}
 	if begun {
-		encode.end()
+		buffer = encoder.End(buffer)
 	}
-	return rows, out.flush()
+	_, err = w.Write(buffer)
+	return rows, err
 }
 
-const outputBytes = 64 << 10
+// output spells values in the way that all text formats share.
+type output struct{ zone zone }
 
-// output is what all encoders write to.
-type output struct {
-	to     io.Writer
-	buffer []byte
-	zone   zone
-}
+func newOutput(location *time.Location) *output { return &output{newZone(location)} }
 
-func (o *output) flush() error {
-	_, err := o.to.Write(o.buffer)
-	o.buffer = o.buffer[:0]
-	return err
+// ValueAppender returns a function that appends a value that is not null, without any
+// quoting, and with a time in location. It is not safe for concurrent use.
+func ValueAppender(location *time.Location) func(dst []byte, c *table.Column, row int) []byte {
+	return newOutput(location).appendValue
 }
 
 // appendValue appends a value that is not null, without any quoting.

@@ -53,6 +53,12 @@ func TestWrite(t *testing.T) {
 {"time":"2024-05-01T08:00:00.25-04:00","lon":180,"lat":-90,"=n":-1,"f":1e+20,"ok":false,"text":"東京\u001b\n","doc":2,"void":null}
 {"time":"0001-01-01T00:00:00Z","lon":1e-07,"lat":0,"=n":null,"f":null,"ok":null,"text":"","doc":null,"void":null}
 `,
+		JSON: `[
+{"time":"1969-12-31T19:00:00-05:00","lon":-73.98299299999998,"lat":40.5,"=n":9223372036854775807,"f":"-Infinity","ok":true,"text":"=1+1","doc":{"a":1},"void":null},
+{"time":"2024-05-01T08:00:00.25-04:00","lon":180,"lat":-90,"=n":-1,"f":1e+20,"ok":false,"text":"東京\u001b\n","doc":2,"void":null},
+{"time":"0001-01-01T00:00:00Z","lon":1e-07,"lat":0,"=n":null,"f":null,"ok":null,"text":"","doc":null,"void":null}
+]
+`,
 		GeoJSON: `{"type":"FeatureCollection","features":[
 {"type":"Feature","geometry":{"type":"Point","coordinates":[-73.98299299999998,40.5]},"properties":{"time":"1969-12-31T19:00:00-05:00","=n":9223372036854775807,"f":"-Infinity","ok":true,"text":"=1+1","doc":{"a":1},"void":null}},
 {"type":"Feature","geometry":{"type":"Point","coordinates":[180,-90]},"properties":{"time":"2024-05-01T08:00:00.25-04:00","=n":-1,"f":1e+20,"ok":false,"text":"東京\u001b\n","doc":2,"void":null}},

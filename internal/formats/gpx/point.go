@@ -156,6 +156,9 @@ func (p *pointParser) element(where place) error {
 }
 
 func attribute(tag []byte, name string) []byte {
+	if len(tag) == 0 {
+		return nil
+	}
 	for other, value := range attributes(tag) {
 		if string(other) == name {
 			return value

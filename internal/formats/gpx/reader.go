@@ -263,7 +263,9 @@ func (r *reader) skip(s *scanner) error {
 		case s.kind == startToken && len(r.open)+len(r.inner) >= table.MaxNesting:
 			return errTooDeep
 		case s.kind == startToken:
-			r.inner = append(r.inner, s.name)
+			if _, isLeaf := s.plainLeaf(); !isLeaf {
+				r.inner = append(r.inner, s.name)
+			}
 		case s.kind == endToken:
 			if err := checkEnd(s, r.inner[len(r.inner)-1]); err != nil {
 				return err

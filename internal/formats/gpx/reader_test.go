@@ -190,13 +190,21 @@ func FuzzText(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	const points = 100_000
-	const point = `<trkpt lat="45.2735188510" lon="13.7142099626"><ele>211.15</ele><time>2020-12-18T06:15:50Z</time></trkpt>` + "\n"
-	file := "<gpx><trk><name>a</name><trkseg>" + strings.Repeat(point, points) + "</trkseg></trk></gpx>"
-	b.ReportAllocs()
-	for b.Loop() {
-		if err := eachChunk(strings.NewReader(file), func(*formats.Records) {}); err != nil {
-			b.Fatal(err)
-		}
+	const start = `<trkpt lat="45.2735188510" lon="13.7142099626"><ele>211.15</ele><time>2020-12-18T06:15:50Z</time>`
+	for name, more := range map[string]string{
+		"plain": "",
+		"extensions": `<extensions><pyro:passengers>1</pyro:passengers><pyro:distance>0.99</pyro:distance><pyro:fare>5.0</pyro:fare>` +
+			`<pyro:payment type="text">CSH</pyro:payment></extensions>`,
+	} {
+		file := "<gpx><trk><name>a</name><trkseg>" + strings.Repeat(start+more+"</trkpt>\n", points) + "</trkseg></trk></gpx>"
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := eachChunk(strings.NewReader(file), func(*formats.Records) {}); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.N)*points/b.Elapsed().Seconds(), "rows/s")
+		})
 	}
-	b.ReportMetric(float64(b.N)*points/b.Elapsed().Seconds(), "rows/s")
 }

@@ -150,26 +150,38 @@ func trim(text []byte) []byte {
 	return text
 }
 
+// plainLeaf reads on from a start tag to its end tag, if only text lies between them, as it mostly does.
+func (s *scanner) plainLeaf() (text []byte, ok bool) {
+	rest := s.data[s.end:]
+	n := bytes.IndexByte(rest, '<')
+	last := n + len("</") + len(s.name)
+	if n < 0 || last >= len(rest) || rest[n+1] != '/' || rest[last] != '>' || !bytes.Equal(rest[n+len("</"):last], s.name) {
+		return nil, false
+	}
+	s.kind, s.start, s.end = endToken, s.end+n, s.end+last+1
+	return rest[:n], true
+}
+
 // content reads on from a start tag to the next tag. If that is the end tag, the element is a leaf,
 // and content returns its text, perhaps in *room. Spaces around it count only if escaped or in CDATA.
 func (s *scanner) content(room *[]byte) (text []byte, isLeaf bool, err error) {
 	if s.kind == emptyToken {
 		return nil, true, nil
 	}
-	from, plain := s.end, true
-	for err = s.next(); err == nil && (s.kind < startToken || s.kind == otherToken); err = s.next() {
-		plain = plain && s.kind == textToken
+	if text, ok := s.plainLeaf(); ok {
+		text, err = unescaped(trim(text), room)
+		return text, true, err
+	}
+	from := s.end
+	for err = s.next(); err == nil && (s.kind < startToken || s.kind == otherToken); {
+		err = s.next()
 	}
 	if err != nil || s.kind != endToken {
 		s.end = s.start
 		return nil, false, err
 	}
-	if text = trim(s.data[from:s.start]); plain {
-		text, err = unescaped(text, room)
-		return text, true, err
-	}
 	// The end tag's first bytes let the scanner see the end of the text.
-	parts := scanner{data: append(append([]byte(nil), text...), "</"...)}
+	parts := scanner{data: append(append([]byte(nil), trim(s.data[from:s.start])...), "</"...)}
 	for *room = (*room)[:0]; err == nil && parts.next() == nil; {
 		if parts.kind != otherToken {
 			*room, err = appendUnescaped(*room, parts.body, parts.kind == cdataToken)

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats/columnar"
+	"github.com/pyro/pyro/internal/unpack"
+)
+
+// maxShapeFileBytes is ample for a polygon at the limit of vertices.
+const maxShapeFileBytes = 512 << 20
+
+// readShapeFile returns a file's shapes as text that package geom reads.
+func readShapeFile(path string, file io.Reader) ([]byte, error) {
+	content, err := unpack.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	switch content.Kind {
+	case unpack.Shapefile, unpack.SQLite, unpack.FlatGeobuf:
+		return nil, adviseGDAL(string(content.Kind), path, mainFile(path))
+	case unpack.Plain:
+		text, err := readAllShapes(unpack.Decode(content, nil))
+		for _, f := range otherShapeFormats {
+			if f.start.Match(text[:min(len(text), 1<<10)]) {
+				return nil, adviseGDAL(f.name, path, mainFile(path), f.layer...)
+			}
+		}
+		return text, err
+	case unpack.Parquet, unpack.Zip:
+		data, err := readAllShapes(content)
+		if err != nil {
+			return nil, err
+		} else if content.Kind == unpack.Zip {
+			return nil, adviseOnZip(path, data)
+		}
+		return columnar.GeoJSON(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	}
+	return nil, fault.Invalid.Errorf("the file is %s, but shapes are read from GeoJSON, WKT and GeoParquet", content.Kind)
+}
+
+func readAllShapes(from io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(from, maxShapeFileBytes+1))
+	if len(content) > maxShapeFileBytes {
+		err = fault.Limit.Errorf("the file is larger than the limit for a shape, 512 MiB")
+	}
+	return content, err
+}
+
+// otherShapeFormats are those that package unpack takes for text.
+var otherShapeFormats = []struct {
+	name  string
+	start *regexp.Regexp
+	layer []string
+}{
+	{"a Shapefile's table", regexp.MustCompile(`^\x03(?s:.)[\x01-\x0c][\x01-\x1f]`), nil}, // a version and a date
+	{"KML", regexp.MustCompile(`^\s*(<(?s:.*))?<(\w+:)?kml\b`), nil},
+	{"GPX", regexp.MustCompile(`^\s*(<(?s:.*))?<(\w+:)?gpx\b`), []string{"tracks"}},
+}
+
+// mainFile returns the .shp that a part of a Shapefile belongs to, or else the path itself.
+func mainFile(path string) string {
+	extension := filepath.Ext(path)
+	if main, isPart := map[string]string{".dbf": ".shp", ".shx": ".shp", ".DBF": ".SHP", ".SHX": ".SHP"}[extension]; isPart {
+		return strings.TrimSuffix(path, extension) + main
+	}
+	return path
+}
+
+func adviseOnZip(path string, data []byte) error {
+	if strings.EqualFold(filepath.Ext(path), ".kmz") { // whose members may refer to each other
+		return adviseGDAL("KMZ", path, path)
+	}
+	if archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data))); err == nil {
+		for _, member := range archive.File {
+			name := map[string]string{".shp": "Shapefile", ".kml": "KML file", ".gpkg": "GeoPackage"}[strings.ToLower(filepath.Ext(member.Name))]
+			if name != "" && !strings.HasPrefix(member.Name, "__MACOSX/") {
+				return adviseGDAL("a zipped "+name, path, "/vsizip/{"+path+"}/"+member.Name)
+			}
+		}
+	}
+	return fault.Invalid.Errorf("the file is a zip archive; unpack it, and give the file that holds the shapes")
+}
+
+// adviseGDAL returns an error with the command that converts the file at path, which GDAL knows as source.
+func adviseGDAL(kind, path, source string, layer ...string) error {
+	target := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".geojson"
+	if target == filepath.Base(path) { // a file that is misnamed must not be overwritten
+		target = "converted-" + target
+	}
+	return fault.Invalid.Errorf("the file is %s; convert it with GDAL:\n  ogr2ogr -f GeoJSON -t_srs EPSG:4326 %s",
+		kind, strings.Join(append([]string{shellPath(target), shellPath(source)}, layer...), " "))
+}
+
+var plainPath = regexp.MustCompile(`^[\w./+-]+$`)
+
+// shellPath writes a path so that a shell passes it on as it is, and no program takes it for a flag.
+func shellPath(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if plainPath.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
