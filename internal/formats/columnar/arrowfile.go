@@ -7,9 +7,9 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/formats"
 )
 
@@ -43,13 +43,13 @@ func newArrowReader(schema *arrow.Schema, read func() (arrow.RecordBatch, error)
 		batch, err := read()
 		if batch == nil || err != nil {
 			return nil, err
+		} else if batch.NumRows() > maxBatchRows {
+			return nil, fault.Limit.Errorf("a record batch has more rows than the limit, %d", maxBatchRows)
 		}
 		for _, c := range layout.columns {
 			values := batch.Column(c.place)
 			if int64(values.Len()) != batch.NumRows() || values.Len() < 0 {
 				return nil, errors.New("a column has another number of rows than its record batch")
-			} else if err := array.Validate(values); err != nil {
-				return nil, err
 			}
 			arrays = append(arrays, values)
 		}
@@ -61,11 +61,12 @@ func newArrowReader(schema *arrow.Schema, read func() (arrow.RecordBatch, error)
 const blockBytes = 24
 
 type fileSource struct {
-	file    *io.SectionReader
-	memory  *budget
-	batches *ipc.FileReader
-	blocks  []byte // of the record batches
-	next    int
+	file     *io.SectionReader
+	memory   *budget
+	metadata metadataCheck
+	batches  *ipc.FileReader
+	blocks   []byte // of the record batches
+	next     int
 }
 
 func (s *fileSource) open() error {
@@ -82,7 +83,7 @@ func (s *fileSource) open() error {
 		return err
 	}
 	footer := flatRoot(raw)
-	new(metadataCheck).schema(footer.table(footerSchema))
+	s.metadata.schema(footer.table(footerSchema))
 	for blocks, _ := footer.vector(footerDictionaries, blockBytes); len(blocks) > 0; blocks = blocks[blockBytes:] {
 		if _, err := s.check(blocks); err != nil {
 			return err
@@ -95,13 +96,14 @@ func (s *fileSource) open() error {
 	return err
 }
 
-// check is checkMessage for the message that a block points to.
+// check checks the message that a block points to.
 func (s *fileSource) check(block []byte) (bodyBytes int64, err error) {
 	raw, err := readAt(s.file, int64(binary.LittleEndian.Uint64(block)), int64(binary.LittleEndian.Uint32(block[8:])))
 	if err != nil {
 		return 0, err
 	}
-	return checkMessage(bytes.TrimPrefix(raw, []byte(messageMark))[4:]), nil
+	check := s.metadata // a copy, which a stray schema cannot change
+	return check.message(bytes.TrimPrefix(raw, []byte(messageMark))[4:]), nil
 }
 
 func (s *fileSource) read() (arrow.RecordBatch, error) {

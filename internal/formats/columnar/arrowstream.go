@@ -32,12 +32,13 @@ func NewArrowStreamReader(stream io.Reader) (formats.Reader, error) {
 
 // streamSource cuts a stream into messages itself, to check them and to go on after a pause.
 type streamSource struct {
-	input   io.Reader
-	memory  *budget
-	batches *ipc.Reader
-	partial []byte // of the next message
-	queue   messageQueue
-	stored  int64 // bytes of the queue
+	input    io.Reader
+	memory   *budget
+	metadata metadataCheck
+	batches  *ipc.Reader
+	partial  []byte // of the next message
+	queue    messageQueue
+	stored   int64 // bytes of the queue
 }
 
 func openStream(input io.Reader) (*streamSource, error) {
@@ -81,7 +82,7 @@ func (s *streamSource) enqueue() (*ipc.Message, error) {
 		return nil, errMetadata
 	} else if err := s.fill(bodyStart); err != nil {
 		return nil, err
-	} else if err := s.fill(bodyStart + checkMessage(s.partial[prefixBytes:bodyStart])); err != nil {
+	} else if err := s.fill(bodyStart + s.metadata.message(s.partial[prefixBytes:bodyStart])); err != nil {
 		return nil, err
 	}
 	metadata, body := slices.Clip(s.partial[prefixBytes:bodyStart]), slices.Clip(s.partial[bodyStart:])
@@ -110,7 +111,7 @@ func (s *streamSource) fill(size int64) error {
 			s.partial = append(make([]byte, 0, min(size, max(16*have, 16<<20))), s.partial...)
 		}
 		n, err := io.ReadFull(s.input, s.partial[have:cap(s.partial)])
-		if s.partial = s.partial[:int(have)+n]; err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one is the input's own failure
+		if s.partial = s.partial[:int(have)+n]; err == io.EOF || err == io.ErrUnexpectedEOF { // a wrapped one is the input's own failure
 			return errCutShort
 		} else if err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pyro/pyro/table"
 )
@@ -86,11 +85,7 @@ func (e *arrowEncoder) array(i int, c *table.Column) arrow.Array {
 		}
 		e.texts[i], parts = textBuffers{offsets, data}, [][]byte{valid, arrow.GetBytes(offsets), data}
 	}
-	buffers := make([]*memory.Buffer, len(parts))
-	for i, part := range parts {
-		buffers[i] = memory.NewBufferBytes(part)
-	}
-	return array.MakeFromData(array.NewData(e.schema.Field(i).Type, c.Len(), buffers, nil, len(c.Nulls)-set, 0))
+	return newArray(e.schema.Field(i).Type, c.Len(), len(c.Nulls)-set, parts)
 }
 
 func packBits[T any](values []T, isSet func(T) bool) (bits []byte, set int) {

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -24,8 +24,8 @@ func init() {
 		}
 		return lz4.DecodeWithError(dst, src)
 	}})
+	compress.RegisterCodec(compress.Codecs.Snappy, quickSnappy{boundedCodec{builtIn(compress.Codecs.Snappy), unpackSnappy}})
 	for kind, unpack := range map[compress.Compression]func(dst, src []byte) ([]byte, error){
-		compress.Codecs.Snappy: unpackSnappy,
 		compress.Codecs.Zstd:   func(dst, src []byte) ([]byte, error) { return zstdDecoder().DecodeAll(src, dst[:0]) },
 		compress.Codecs.Gzip:   builtIn(compress.Codecs.Gzip).DecodeWithError,
 		compress.Codecs.Brotli: builtIn(compress.Codecs.Brotli).DecodeWithError,
@@ -47,11 +47,16 @@ func (c boundedCodec) DecodeWithError(dst, src []byte) ([]byte, error) {
 	return c.unpack(dst, src)
 }
 
+// quickSnappy packs several times faster than the library's choice, and almost as well.
+type quickSnappy struct{ boundedCodec }
+
+func (quickSnappy) EncodeLevel(dst, src []byte, _ int) []byte { return s2.EncodeSnappy(dst, src) }
+
 func unpackSnappy(dst, src []byte) ([]byte, error) {
-	if size, err := snappy.DecodedLen(src); err != nil || size != len(dst) {
+	if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
 		return nil, errors.New("a page has another size than its header says")
 	}
-	return snappy.Decode(dst, src)
+	return s2.Decode(dst, src)
 }
 
 // zstdDecoder starts no goroutine, as it reads no stream.

@@ -1,12 +1,8 @@
 package columnar
 
 import (
-	"encoding/json/jsontext"
 	"math"
 	"slices"
-	"unicode/utf8"
-	"unsafe"
-	"uuid"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -116,6 +112,10 @@ func (f *filler) fill(values arrow.Array, m meaning, rows []int) {
 	case *array.MonthDayNanoInterval:
 		f.intervals(rows, a.Value)
 
+	case *array.String:
+		if m.name == meansJSON || !f.copyASCII(a, rows) {
+			f.texts(m, rows, a.Value)
+		}
 	case interface{ Value(int) string }:
 		f.texts(m, rows, a.Value)
 	case interface{ Value(int) []byte }:
@@ -210,41 +210,3 @@ func (f *filler) spell(rows []int, quoting formats.Quoting, appendCell func(dst 
 		}
 	}
 }
-
-func (f *filler) texts(m meaning, rows []int, value func(row int) string) {
-	isJSON := m.name == meansJSON
-	for i, row := range rows {
-		if row == null {
-			continue
-		}
-		text, quoting := bytesOf(value(row)), formats.Literal
-		if !utf8.Valid(text) {
-			quoting = formats.Binary
-		} else if isJSON && jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
-			quoting = formats.Nested
-		}
-		f.set(i, text, quoting)
-	}
-}
-
-func (f *filler) binaries(m meaning, rows []int, value func(row int) []byte) {
-	switch m.name {
-	case meansJSON, meansText:
-		f.texts(m, rows, func(row int) string { return string(value(row)) })
-	case meansUUID:
-		f.spell(rows, formats.Literal, func(dst []byte, row int) []byte { return append(dst, uuid.UUID(value(row)).String()...) })
-	case meansInt96:
-		f.int96s(rows, value)
-	case meansInterval:
-		f.intervals(rows, func(row int) interval { return parquetInterval(value(row)) })
-	default:
-		for i, row := range rows {
-			if row != null {
-				f.set(i, value(row), formats.Binary)
-			}
-		}
-	}
-}
-
-// bytesOf returns a text's own bytes, which must not be changed.
-func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

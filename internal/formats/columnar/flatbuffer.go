@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -18,21 +19,22 @@ const (
 	fieldName, fieldKind, fieldType, fieldChildren, fieldPairs  = 0, 2, 3, 5, 6
 	batchBuffers, batchViewBuffers, dictionaryBatch, unionCodes = 2, 4, 1, 1
 
-	timestampKind, timestampZone, unionKind = 10, 1, 14
+	fieldDictionary, dictionaryID, timestampZone = 4, 0, 1
+
+	timestampKind, unionKind, binaryViewKind, stringViewKind = 10, 14, 23, 24
 )
 
 // flatTable is a table of a flatbuffer. Its methods panic on damage.
-type flatTable struct{ flatbuffers.Table }
+type flatTable struct{ *flatbuffers.Table }
 
 func flatRoot(data []byte) flatTable {
-	return flatTable{flatbuffers.Table{Bytes: data[:len(data):len(data)], Pos: flatbuffers.GetUOffsetT(data)}}
+	return flatTable{&flatbuffers.Table{Bytes: slices.Clip(data), Pos: flatbuffers.GetUOffsetT(data)}}
 }
 
 func slot(field int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*field) }
 
 func (t flatTable) follow(at flatbuffers.UOffsetT) flatTable {
-	t.Pos = t.Indirect(at)
-	return t
+	return flatTable{&flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}}
 }
 
 func (t flatTable) table(field int) flatTable {
@@ -61,7 +63,12 @@ func (t flatTable) each(field int, visit func(flatTable)) {
 }
 
 // metadataCheck counts what the library would make of metadata, and panics at a limit.
-type metadataCheck struct{ fields, bytes int }
+type metadataCheck struct {
+	fields, bytes int
+	// The number of view arrays in a record batch, and in each dictionary.
+	views           int
+	dictionaryViews map[int64]int
+}
 
 func (c *metadataCheck) count(t flatTable, field, size int) int {
 	const overhead = 64
@@ -81,10 +88,11 @@ func (c *metadataCheck) pairs(t flatTable, field int) {
 
 func (c *metadataCheck) schema(schema flatTable) {
 	c.pairs(schema, schemaPairs)
-	schema.each(schemaFields, func(field flatTable) { c.field(field, 1) })
+	c.dictionaryViews = map[int64]int{}
+	schema.each(schemaFields, func(field flatTable) { c.views += c.field(field, 1) })
 }
 
-func (c *metadataCheck) field(field flatTable, depth int) {
+func (c *metadataCheck) field(field flatTable, depth int) (views int) {
 	if c.fields++; c.fields > maxFields {
 		panic(errManyFields)
 	} else if depth > maxDepth {
@@ -97,23 +105,32 @@ func (c *metadataCheck) field(field flatTable, depth int) {
 		c.count(field.table(fieldType), timestampZone, 1)
 	case unionKind:
 		c.count(field.table(fieldType), unionCodes, 4)
+	case binaryViewKind, stringViewKind:
+		views++
 	}
 	c.pairs(field, fieldPairs)
-	field.each(fieldChildren, func(child flatTable) { c.field(child, depth+1) })
+	field.each(fieldChildren, func(child flatTable) { views += c.field(child, depth+1) })
+	if field.Offset(slot(fieldDictionary)) == 0 {
+		return views
+	}
+	id := field.table(fieldDictionary).GetInt64Slot(slot(dictionaryID), 0)
+	c.dictionaryViews[id] = max(c.dictionaryViews[id], views)
+	return 0
 }
 
-// checkMessage returns the size of the body that follows a message's metadata.
-func checkMessage(metadata []byte) (bodyBytes int64) {
-	var c metadataCheck
+// message returns the size of the body that follows a message's metadata.
+func (c *metadataCheck) message(metadata []byte) (bodyBytes int64) {
+	c.bytes = 0
 	message := flatRoot(metadata)
 	c.pairs(message, messagePairs)
 	switch header := message.table(messageHeader); ipc.MessageType(message.GetByteSlot(slot(messageKind), 0)) {
 	case ipc.MessageSchema:
+		*c = metadataCheck{}
 		c.schema(header)
 	case ipc.MessageDictionaryBatch:
-		checkBatch(header.table(dictionaryBatch))
+		checkBatch(header.table(dictionaryBatch), c.dictionaryViews[header.GetInt64Slot(slot(dictionaryID), 0)])
 	default:
-		checkBatch(header)
+		checkBatch(header, c.views)
 	}
 	bodyBytes = message.GetInt64Slot(slot(messageBodyBytes), 0)
 	if bodyBytes < 0 || bodyBytes > maxBytes {
@@ -122,12 +139,13 @@ func checkMessage(metadata []byte) (bodyBytes int64) {
 	return bodyBytes
 }
 
-func checkBatch(batch flatTable) {
+func checkBatch(batch flatTable, views int) {
 	const bufferBytes = 16
 	buffers, _ := batch.vector(batchBuffers, bufferBytes)
-	for counts, _ := batch.vector(batchViewBuffers, 8); len(counts) > 0; counts = counts[8:] {
-		if binary.LittleEndian.Uint64(counts) > uint64(len(buffers)/bufferBytes) {
-			panic("a column claims more buffers than its record batch has")
+	counts, place := batch.vector(batchViewBuffers, 8)
+	for i := 0; i < views && place != 0; i++ {
+		if len(counts) < 8*views || binary.LittleEndian.Uint64(counts[8*i:]) > uint64(len(buffers)/bufferBytes) {
+			panic("a column's number of buffers is not valid")
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
-	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/pyro/pyro/fault"
 )
@@ -41,8 +40,7 @@ func readFooter(file *io.SectionReader) (footer, error) {
 		return footer{}, err
 	}
 	f := footer{FileMetaData: new(metadata.FileMetaData)}
-	protocol := thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(raw)}, &thrift.TConfiguration{MaxMessageSize: int32(size) + 1})
-	if err := renew(&f.FileMetaData.FileMetaData).Read(context.Background(), protocol); err != nil {
+	if err := renew(&f.FileMetaData.FileMetaData).Read(context.Background(), newProtocol(bytes.NewBuffer(raw))); err != nil {
 		return footer{}, err
 	} else if f.IsSetEncryptionAlgorithm() {
 		return footer{}, errEncrypted

@@ -16,6 +16,7 @@ const (
 	maxDepth         = 64
 	maxPathBytes     = 4 << 10 // of a field's name with those above it
 	maxMetadataBytes = 256 << 20
+	maxBatchRows     = 1 << 28 // as nulls and runs take no bytes
 	maxRowBytes      = 128 << 20
 
 	// What is unpacked at once may take baseBytes and unpackRatio times its size in the file, up to maxBytes.

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	pqfile "github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -30,11 +29,11 @@ const (
 // NewParquetReader reads a Parquet or GeoParquet file.
 func NewParquetReader(file *io.SectionReader) (formats.Reader, error) {
 	p := &parquetSource{
+		input:  file,
 		pages:  budget{what: "the pages of one row group"},
 		values: budget{what: "the values of one batch of rows"},
-		step:   1,
 	}
-	if err := guard(parquetFormat, func() error { return p.open(file) }); err != nil {
+	if err := guard(parquetFormat, p.open); err != nil {
 		return nil, err
 	}
 	return &reader{layout: p.layout, read: p.read}, nil
@@ -43,19 +42,20 @@ func NewParquetReader(file *io.SectionReader) (formats.Reader, error) {
 // parquetSource reads row groups a batch at a time, and holds one page of each column.
 type parquetSource struct {
 	layout
+	input         *io.SectionReader
 	footer        footer
 	file          *pqarrow.FileReader
 	leaves        map[int]bool
 	pages, values budget
 
 	group   int // the next
-	readers []*pqarrow.ColumnReader
+	readers []columnReader
 	left    int64 // rows of the current group
 	step    int64 // rows of the next batch
 }
 
-func (p *parquetSource) open(file *io.SectionReader) (err error) {
-	if p.footer, err = readFooter(file); err != nil {
+func (p *parquetSource) open() (err error) {
+	if p.footer, err = readFooter(p.input); err != nil {
 		return err
 	}
 	// The library is not shown Arrow's schema. It refuses some that differ from what it
@@ -69,7 +69,7 @@ func (p *parquetSource) open(file *io.SectionReader) (err error) {
 	settings := parquet.NewReaderProperties(&p.pages)
 	settings.BufferedStreamEnabled, settings.BufferSize = true, 32<<10
 	settings.MaxCompressedPageSize, settings.MaxUncompressedPageSize = math.MaxInt32, math.MaxInt32 // left to the budget
-	pages, err := pqfile.NewParquetReader(file, pqfile.WithMetadata(p.footer.FileMetaData), pqfile.WithReadProps(settings))
+	pages, err := pqfile.NewParquetReader(p.input, pqfile.WithMetadata(p.footer.FileMetaData), pqfile.WithReadProps(settings))
 	if err != nil {
 		return err
 	}
@@ -83,6 +83,21 @@ func (p *parquetSource) open(file *io.SectionReader) (err error) {
 	}
 	p.layout, err = newLayout(parquetFormat, columns, p.footer.value)
 	return err
+}
+
+// probe learns from a few rows how many make a chunk, and starts over. A file does not say how
+// large its rows are once unpacked, and the first chunk, by which keys are chosen, should be full.
+func (p *parquetSource) probe() error {
+	for p.step = 1; p.step <= 256; {
+		before := p.step
+		if batch, err := p.next(); err != nil {
+			return err
+		} else if len(batch) == 0 || p.step <= before {
+			break
+		}
+	}
+	p.group, p.readers, p.left = 0, nil, 0
+	return nil
 }
 
 // originMeanings reads the schema that Arrow's writers add. A file is whole without it.
@@ -133,6 +148,15 @@ func (p *parquetSource) annotate(m meaning, field pqarrow.SchemaField) meaning {
 }
 
 func (p *parquetSource) read() ([]arrow.Array, error) {
+	if p.step == 0 {
+		if err := p.probe(); err != nil {
+			return nil, err
+		}
+	}
+	return p.next()
+}
+
+func (p *parquetSource) next() ([]arrow.Array, error) {
 	p.values.renew(0)
 	for p.left == 0 {
 		// A row more than the group claims would otherwise be lost without a word.
@@ -148,7 +172,6 @@ func (p *parquetSource) read() ([]arrow.Array, error) {
 		return nil, err
 	}
 	p.left -= rows
-	// A file does not say how large its rows are once unpacked, so batches start small.
 	bytes := weighAll(batch, 0, int(rows), baseBytes)
 	p.step = max(min(rows*chunkBytes/int64(bytes+1), 16*p.step, chunkRows), 1)
 	return batch, nil
@@ -165,14 +188,22 @@ func (p *parquetSource) nextGroup() error {
 		}
 	}
 	// Its first rows may be nothing like the last group's.
-	if group.TotalByteSize > 0 {
-		p.step = max(min(p.step, p.left/(group.TotalByteSize/chunkBytes+1)), 1)
+	if chunks := group.TotalByteSize / chunkBytes; chunks > 0 {
+		p.step = max(min(p.step, p.left/chunks), 1)
 	}
-	p.pages.renew(p.footer.GetSourceFileSize())
+	for leaf := 0; leaf < len(p.leaves) && p.left > 0; leaf++ {
+		column := p.footer.Schema.Column(leaf)
+		p.pages.renew(p.input.Size())
+		err := guard(parquetFormat, func() error { return checkPages(p.input, p.file.ParquetReader().RowGroup(p.group), leaf, column) })
+		if err != nil {
+			return fmt.Errorf("column %q: %w", column.Path(), err)
+		}
+	}
+	p.pages.renew(p.input.Size())
 	p.values.renew(0)
 	p.readers = p.readers[:0]
 	for i := 0; i < len(p.columns) && p.left > 0; i++ {
-		values, err := p.file.GetFieldReader(context.Background(), p.columns[i].place, p.leaves, []int{p.group})
+		values, err := p.openColumn(p.columns[i].place)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", p.columns[i].name, err)
 		}
@@ -182,20 +213,22 @@ func (p *parquetSource) nextGroup() error {
 	return nil
 }
 
+func (p *parquetSource) openColumn(place int) (columnReader, error) {
+	if field := p.file.Manifest.Fields[place]; isFlat(field) {
+		values, err := p.file.ParquetReader().RowGroup(p.group).Column(field.ColIndex)
+		return flatColumn(values, field.Field.Type, &p.values), err
+	}
+	values, err := p.file.GetFieldReader(context.Background(), place, p.leaves, []int{p.group})
+	return anyColumn(values, &p.values), err
+}
+
 // take asks each column for so many rows, and checks how many come.
 func (p *parquetSource) take(ask, want int64) ([]arrow.Array, error) {
 	batch := make([]arrow.Array, len(p.readers))
-	for i, values := range p.readers {
-		err := guard(parquetFormat, func() error {
-			parts, err := values.NextBatch(ask)
-			switch {
-			case err != nil:
-			case int64(parts.Len()) != want:
-				err = errors.New("it has another number of rows than its row group")
-			case len(parts.Chunks()) == 1:
-				batch[i] = parts.Chunk(0)
-			case want > 0:
-				batch[i], err = array.Concatenate(parts.Chunks(), &p.values)
+	for i, read := range p.readers {
+		err := guard(parquetFormat, func() (err error) {
+			if batch[i], err = read(int(ask)); err == nil && int64(batch[i].Len()) != want {
+				return errors.New("it has another number of rows than its row group")
 			}
 			return err
 		})

@@ -18,11 +18,12 @@ func weighAll(arrays []arrow.Array, from, to, limit int) (bytes int) {
 }
 
 func weigh(values arrow.Array, from, to, limit int) int {
-	if from < 0 || to < from || to > values.Len() {
+	switch {
+	case from < 0 || to < from || to > values.Len():
 		panic("an offset lies outside its array")
-	} else if from == to {
+	case from == to:
 		return 0
-	} else if to-from > limit/cellBytes {
+	case to-from > limit/cellBytes:
 		return max(limit, 0) + 1
 	}
 	bytes := (to - from) * cellBytes
