@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/internal/unpack"
 	"github.com/pyro/pyro/table"
 )
 
@@ -25,10 +25,10 @@ const batchesInBudget = 8
 
 // importFlags are the flags that are not simply a field of the job.
 type importFlags struct {
-	id, epoch            string
-	dayFirst, monthFirst bool
-	upsert, again        bool
-	maxRejects           int64
+	id, epoch, timeFormat, encoding string
+	dayFirst, monthFirst            bool
+	upsert, again                   bool
+	maxRejects                      int64
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -38,9 +38,9 @@ func (a *app) importCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "import TABLE FILE...",
-		Short: "Load CSV files into a table",
-		Long: `Load CSV files, plain or gzipped, into a table, which is created if need be.
-The file "-" is standard input.
+		Short: "Load files into a table",
+		Long: `Load files into a table, which is created if need be: CSV, NDJSON, JSON, GeoJSON, GPX, Parquet or Arrow,
+plain or packed with gzip, zstd or zip. A folder stands for the files in it, and "-" for standard input.
 
 Import finds the time, position and id columns and the types by itself, and says what it chose.
 Running it again completes an import that was cut short, and skips a finished one.`,
@@ -59,14 +59,18 @@ Running it again completes an import that was cut short, and skips a finished on
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&job.Time, "time", "", "the `column` with the time")
+	flags.StringVar(&job.Time, "time", "", "the `column` with the time, or its parts, like date,hour")
 	flags.StringVar(&job.Lon, "lon", "", "the `column` with the longitude")
 	flags.StringVar(&job.Lat, "lat", "", "the `column` with the latitude")
+	flags.StringVar(&job.Point, "point", "", "the `column` with the position as WKT, WKB or GeoJSON")
 	flags.StringVar(&given.id, "id", "", "the `column` that identifies the vehicle or sensor; '' for none")
 	flags.StringVar(&job.Zone, "tz", "", "the time `zone` of times without an offset, and of a new table")
 	flags.BoolVar(&given.dayFirst, "day-first", false, "read 01/02/2024 as 1 February")
 	flags.BoolVar(&given.monthFirst, "month-first", false, "read 01/02/2024 as 2 January")
 	flags.StringVar(&given.epoch, "epoch", "", "the `unit` of epoch times: s, ms, us or ns")
+	flags.StringVar(&given.timeFormat, "time-format", "", "how times are written: a `pattern` like '%d/%m/%y %H.%M', or excel for day numbers")
+	flags.StringSliceVar(&job.Columns, "columns", nil, "the `names` of the columns of a CSV file that has no header")
+	flags.StringVar(&given.encoding, "encoding", "", "the `encoding` of text that is not UTF-8, like windows-1252")
 	flags.BoolVar(&given.upsert, "upsert", false, "replace rows that have the same position, time and id")
 	flags.BoolVar(&given.again, "again", false, "add every row, even if the table has it already")
 	flags.BoolVar(&job.DryRun, "dry-run", false, "show what would be stored, and write nothing")
@@ -78,8 +82,22 @@ Running it again completes an import that was cut short, and skips a finished on
 }
 
 func (f *importFlags) apply(cmd *cobra.Command, job *importer.Job) (err error) {
-	if err := cmp.Or(refuseEmpty(cmd, "time", "lon", "lat", "tz", "epoch", "rejects"), checkNewTable(job.Table, job.Zone)); err != nil {
+	if err := cmp.Or(refuseEmpty(cmd, "time", "lon", "lat", "tz", "epoch", "rejects", "point", "time-format", "encoding"), checkNewTable(job.Table, job.Zone),
+		excludes(cmd, "point", "lon", "lat"), excludes(cmd, "time-format", "epoch")); err != nil {
 		return err
+	}
+	if given(cmd, "columns") && len(job.Columns) == 0 {
+		return usagef("--columns is empty")
+	}
+	if f.timeFormat != "" {
+		if job.TimeFormat, err = formats.ParseTimeFormat(f.timeFormat); err != nil {
+			return usageError{err}
+		}
+	}
+	if f.encoding != "" {
+		if job.Encoding, err = unpack.Encoding(f.encoding); err != nil {
+			return usageError{err}
+		}
 	}
 	if cmd.Flag("id").Changed {
 		job.ID = &f.id
@@ -107,11 +125,9 @@ func (f *importFlags) apply(cmd *cobra.Command, job *importer.Job) (err error) {
 	return nil
 }
 
-var dataFileName = regexp.MustCompile(`(?i)\.(csv|tsv|psv|txt|gz|zst|zip|json|ndjson|jsonl|geojson|parquet|arrow|gpx|xlsx)$`)
-
 // refuseFileAsTable catches a forgotten table name, unless a table is really called so.
 func (a *app) refuseFileAsTable(ctx context.Context, name string) error {
-	if info, err := os.Stat(name); (err != nil || info.IsDir()) && !dataFileName.MatchString(name) {
+	if info, err := os.Stat(name); (err != nil || info.IsDir()) && !importer.LooksLikeData(name) {
 		return nil
 	}
 	err := a.withStore(ctx, fail, func(store pyro.Store) error {
@@ -145,6 +161,7 @@ func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) e
 	}
 	var start time.Time
 	job.Progress = func(stage importer.Stage, done, total int64) { a.progress(string(stage), done, total) }
+	job.Ignored = func(names string) { a.say("Left out, as not named like data: %s.", names) }
 	job.Planned = a.sayPlan
 	job.Finished = func(report *importer.Report) {
 		a.sayOutcome(job, report, time.Since(start))
@@ -220,7 +237,7 @@ func (a *app) sayOutcome(job *importer.Job, r *importer.Report, took time.Durati
 		}
 		a.say("  Set aside %s%s: %d without a time or position, %d bad.", importer.Count(r.Rejected(), "row"), where, r.Lacking, r.Bad)
 		for _, reject := range r.Rejects {
-			a.say("    line %d: %s", reject.Line, reject.Reason)
+			a.say("    %s %d: %s", r.Counts, reject.Line, reject.Reason)
 		}
 	}
 	if job.DryRun {

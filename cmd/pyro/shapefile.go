@@ -24,12 +24,12 @@ func readShapeFile(path string, file io.Reader) ([]byte, error) {
 	}
 	switch content.Kind {
 	case unpack.Shapefile, unpack.SQLite, unpack.FlatGeobuf:
-		return nil, adviseGDAL(string(content.Kind), path, mainFile(path))
+		return nil, unpack.AdviseGDAL(string(content.Kind), path, mainFile(path))
 	case unpack.Plain:
 		text, err := readAllShapes(unpack.Decode(content, nil))
 		for _, f := range otherShapeFormats {
 			if f.start.Match(text[:min(len(text), 1<<10)]) {
-				return nil, adviseGDAL(f.name, path, mainFile(path), f.layer...)
+				return nil, unpack.AdviseGDAL(f.name, path, mainFile(path), f.layer...)
 			}
 		}
 		return text, err
@@ -75,38 +75,15 @@ func mainFile(path string) string {
 
 func adviseOnZip(path string, data []byte) error {
 	if strings.EqualFold(filepath.Ext(path), ".kmz") { // whose members may refer to each other
-		return adviseGDAL("KMZ", path, path)
+		return unpack.AdviseGDAL("KMZ", path, path)
 	}
 	if archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data))); err == nil {
 		for _, member := range archive.File {
 			name := map[string]string{".shp": "Shapefile", ".kml": "KML file", ".gpkg": "GeoPackage"}[strings.ToLower(filepath.Ext(member.Name))]
 			if name != "" && !strings.HasPrefix(member.Name, "__MACOSX/") {
-				return adviseGDAL("a zipped "+name, path, "/vsizip/{"+path+"}/"+member.Name)
+				return unpack.AdviseGDAL("a zipped "+name, path, "/vsizip/{"+path+"}/"+member.Name)
 			}
 		}
 	}
 	return fault.Invalid.Errorf("the file is a zip archive; unpack it, and give the file that holds the shapes")
-}
-
-// adviseGDAL returns an error with the command that converts the file at path, which GDAL knows as source.
-func adviseGDAL(kind, path, source string, layer ...string) error {
-	target := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".geojson"
-	if target == filepath.Base(path) { // a file that is misnamed must not be overwritten
-		target = "converted-" + target
-	}
-	return fault.Invalid.Errorf("the file is %s; convert it with GDAL:\n  ogr2ogr -f GeoJSON -t_srs EPSG:4326 %s",
-		kind, strings.Join(append([]string{shellPath(target), shellPath(source)}, layer...), " "))
-}
-
-var plainPath = regexp.MustCompile(`^[\w./+-]+$`)
-
-// shellPath writes a path so that a shell passes it on as it is, and no program takes it for a flag.
-func shellPath(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	if plainPath.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

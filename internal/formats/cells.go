@@ -91,22 +91,40 @@ func (c *Cells) Reset() {
 
 // Spell gives each of the Values a cell too. It is the slow way, for a column that is wanted as another type.
 func (c *Cells) Spell() {
-	values, utc := &c.Values, output{zone: newZone(nil)}
-	if values.Type == table.Untyped || len(c.cells) > 0 {
+	if c.Values.Type == table.Untyped || len(c.cells) > 0 {
 		return
 	}
-	for row := range values.Len() {
+	for row := range c.Values.Len() {
 		start := len(c.data)
-		if !values.IsNull(row) && (values.Type != table.Float || !math.IsNaN(values.Floats[row])) {
-			if c.data = utc.appendValue(c.data, values, row); values.Type != table.Timestamp {
-			} else if c.Form&HasClock == 0 {
-				c.data = bytes.TrimSuffix(c.data, []byte("T00:00:00Z"))
-			} else if c.Form&Local != 0 {
-				c.data = c.data[:len(c.data)-len("Z")]
-			}
-		}
+		c.data = c.appendValue(c.data, row)
 		c.end(row, start, Bare)
 	}
+}
+
+func (c *Cells) appendValue(dst []byte, row int) []byte {
+	values, utc := &c.Values, output{zone: newZone(nil)}
+	if values.IsNull(row) || values.Type == table.Float && math.IsNaN(values.Floats[row]) {
+		return dst
+	}
+	switch dst = utc.appendValue(dst, values, row); {
+	case values.Type == table.Timestamp && c.Form&HasClock == 0:
+		return bytes.TrimSuffix(dst, []byte("T00:00:00Z"))
+	case values.Type == table.Timestamp && c.Form&Local != 0:
+		return bytes.TrimSuffix(dst, []byte("Z"))
+	}
+	return dst
+}
+
+// Text returns one cell or value as a text column would store it.
+func (c *Cells) Text(row int) ([]byte, Quoting) {
+	if c.Values.Type != table.Untyped {
+		return c.appendValue(nil, row), Bare
+	}
+	text, quoting := c.Cell(row)
+	if quoting == Binary {
+		text = AppendText(nil, text, quoting)
+	}
+	return text, quoting
 }
 
 // AppendText appends a cell as it is stored in a text column. Bytes that are not text are written in hexadecimal.

@@ -41,12 +41,25 @@ func (c *chunker) read(data []byte, size int) ([]byte, error) {
 // linear, and a small share keeps the rows that follow a long record within one batch.
 func nextSize(size int) int { return size + max(chunkBytes, size/4) }
 
-// readHead reads enough to judge the file by: a chunk, or of a slow input at least two lines.
-func (c *chunker) readHead() (err error) {
-	for {
-		if c.pending, err = c.read(c.pending, nextSize(len(c.pending))); err != nil {
+func (c *chunker) readMore() (err error) {
+	c.pending, err = c.read(c.pending, nextSize(len(c.pending)))
+	return err
+}
+
+// readStart reads enough to tell the format.
+func (c *chunker) readStart() error {
+	const enough = 8
+	for !c.ended && len(bytes.TrimSpace(c.pending)) < enough && len(c.pending) <= MaxRecordBytes {
+		if err := c.readMore(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// readHead reads enough to judge CSV by: a chunk, or of a slow input at least two lines.
+func (c *chunker) readHead() error {
+	for {
 		content := bytes.TrimLeft(c.pending, "\r\n")
 		firstEnd := bytes.IndexAny(content, "\r\n")
 		switch {
@@ -57,17 +70,28 @@ func (c *chunker) readHead() (err error) {
 		case len(c.pending) > MaxRecordBytes:
 			return errLongRecord(c.line)
 		}
+		if err := c.readMore(); err != nil {
+			return err
+		}
 	}
 }
 
 // skip drops the first n pending bytes.
-func (c *chunker) skip(n int, d dialect) {
+func (c *chunker) skip(n int, d syntax) {
 	n = min(n, len(c.pending))
 	c.line += d.lines(c.pending[:n])
 	c.pending = c.pending[n:]
 }
 
-func (c *chunker) next(records *Records, d dialect) (err error) {
+// syntax is what a chunker must know of a format.
+type syntax interface {
+	lines(data []byte) int64
+	// cut returns how many bytes of data, which starts on a line, are whole records.
+	// If the input has ended, the data ends with a line end.
+	cut(data []byte, line int64, ended bool) (whole int, err error)
+}
+
+func (c *chunker) next(records *Records, d syntax, newline byte) (err error) {
 	data := append(records.Data[:0], c.pending...)
 	for size, first := chunkBytes, true; ; size, first = nextSize(len(data)), false {
 		// The head of a slow input is handed on without waiting for more.
@@ -79,15 +103,13 @@ func (c *chunker) next(records *Records, d dialect) (err error) {
 		if c.ended && len(data) == 0 {
 			return io.EOF
 		}
-		if c.ended && data[len(data)-1] != d.newline {
-			data = append(data, d.newline)
+		if c.ended && data[len(data)-1] != newline {
+			data = append(data, newline)
 		}
-		whole, quote, state := d.wholeRecords(data)
+		whole, err := d.cut(data, c.line, c.ended)
 		switch {
-		case state == broken || state == open && c.ended:
-			return fault.Invalid.Errorf("line %d: a quote opens a field and is never closed", c.line+d.lines(data[:quote]))
-		case whole == 0 && len(data) > MaxRecordBytes && state == open:
-			return fault.Limit.Errorf("line %d: a quote is not closed within the limit for one record, 16 MiB", c.line+d.lines(data[:quote]))
+		case err != nil:
+			return err
 		case whole == 0 && len(data) > MaxRecordBytes:
 			return errLongRecord(c.line)
 		case whole > 0 || c.paused:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
@@ -38,7 +39,7 @@ type header struct {
 	start, end int
 }
 
-func newCSVReader(input *chunker, isHeader func([]string) bool) (*csvReader, error) {
+func newCSVReader(input *chunker, options Options) (*csvReader, error) {
 	newline := newlineOf(input.pending)
 	text := slices.Clone(input.pending)
 	if input.ended {
@@ -47,7 +48,12 @@ func newCSVReader(input *chunker, isHeader func([]string) bool) (*csvReader, err
 	var head Records
 	head.load(text[:bytes.LastIndexByte(text, newline)+1], 1)
 
-	r := &csvReader{input: input, header: findHeader(&head, newline, isHeader)}
+	r := &csvReader{input: input}
+	if options.Columns == nil {
+		r.header = findHeader(&head, newline, options.IsHeader)
+	} else if err := r.assumeHeader(&head, newline, options.Columns); err != nil {
+		return nil, err
+	}
 	switch {
 	case r.named == 0:
 		return nil, fault.Invalid.Errorf("the file is empty")
@@ -94,6 +100,25 @@ func findHeader(head *Records, newline byte, isHeader func([]string) bool) heade
 	return fullest
 }
 
+// assumeHeader takes the separator that gives some line at the top a field for each name.
+func (h *header) assumeHeader(head *Records, newline byte, names []string) error {
+	fits := func(fields []string) bool {
+		return len(fields) >= len(names) && strings.Join(fields[len(names):], "") == ""
+	}
+	first := findHeader(head, newline, fits)
+	if first.named > 0 && !fits(first.names) {
+		return fault.Invalid.Errorf("--columns has %d names, but the file's rows have %d fields", len(names), len(first.names))
+	}
+	*h = first
+	if h.names, h.end = names, 0; slices.EqualFunc(first.names, names, table.SameName) {
+		h.end = first.end
+	} else if bytes.HasPrefix(head.Data, []byte("sep=")) {
+		h.end = bytes.IndexByte(head.Data, newline) + 1
+	}
+	h.start = h.end
+	return nil
+}
+
 func readHeader(head *Records, pos int, d dialect) header {
 	head.cells = head.cells[:0]
 	split := d.splitterAt(head, pos)
@@ -137,7 +162,7 @@ func (r *csvReader) Describe() Description {
 	return Description{Format: description, Columns: r.names}
 }
 
-func (r *csvReader) Next(records *Records) error { return r.input.next(records, r.dialect) }
+func (r *csvReader) Next(records *Records) error { return r.input.next(records, r.dialect, r.newline) }
 
 func (r *csvReader) Split(records *Records) error {
 	if err := r.checkUTF8(records.Data[:records.size], records.line); err != nil {
@@ -204,5 +229,5 @@ func (d dialect) checkUTF8(text []byte, line int64) error {
 		}
 		line++
 	}
-	return fault.Invalid.Errorf("line %d is not UTF-8 text: save the file as UTF-8, or convert it, as with iconv -f WINDOWS-1252 -t UTF-8", line)
+	return fault.Invalid.Errorf("line %d is not UTF-8 text: name the file's encoding, as with --encoding windows-1252", line)
 }

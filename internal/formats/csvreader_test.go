@@ -21,6 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/unpack"
 )
 
 // content is all that a Reader made of a file.
@@ -34,7 +35,7 @@ type content struct {
 func startsWithA(names []string) bool { return len(names) > 1 && names[0] == "a" }
 
 func readAll(file io.Reader) (c content, err error) {
-	text, err := Text(file)
+	text, err := unpack.Text(file)
 	if err != nil {
 		return c, err
 	}
@@ -42,7 +43,7 @@ func readAll(file io.Reader) (c content, err error) {
 }
 
 func readText(text io.Reader) (c content, err error) {
-	reader, err := NewReader(text, startsWithA)
+	reader, err := NewReader(text, Options{IsHeader: startsWithA})
 	if err != nil {
 		return c, err
 	}
@@ -147,9 +148,6 @@ func TestRefusals(t *testing.T) {
 	text := strings.NewReader
 	for want, file := range map[string]io.Reader{
 		"the file is empty":                        text(" \n\n"),
-		"the file is JSON":                         text("[\n {\"a\": 1}]"),
-		"the file is Parquet":                      text("PAR1\x15\x04"),
-		"zip archive":                              text("PK\x03\x04"),
 		"UTF-16 without":                           text("a\x00,\x00b\x00"),
 		"line 3 is not UTF-8":                      text("a,b\n1,2\n3,caf\xe9\n"),
 		"line 1 is not UTF-8":                      text("a,caf\xe9\n"),

@@ -1,6 +1,10 @@
 package formats
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/pyro/pyro/fault"
+)
 
 // dialect is the syntax of one CSV file. It follows RFC 4180, except that spaces around
 // a field do not count, and a quote is an ordinary character unless it encloses the field.
@@ -80,4 +84,15 @@ func (d dialect) wholeRecords(data []byte) (size, quote int, state quoteState) {
 			return size, quote, state
 		}
 	}
+}
+
+func (d dialect) cut(data []byte, line int64, ended bool) (int, error) {
+	whole, quote, state := d.wholeRecords(data)
+	switch {
+	case state == broken || state == open && ended:
+		return 0, fault.Invalid.Errorf("line %d: a quote opens a field and is never closed", line+d.lines(data[:quote]))
+	case whole == 0 && len(data) > MaxRecordBytes && state == open:
+		return 0, fault.Limit.Errorf("line %d: a quote is not closed within the limit for one record, 16 MiB", line+d.lines(data[:quote]))
+	}
+	return whole, nil
 }

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -40,29 +41,54 @@ type Description struct {
 	NotDegrees error
 }
 
-// NewReader reads content that [Text] has decoded. To tell the header from titles above it,
-// it looks for the first line that isHeader accepts, and otherwise takes the fullest.
-func NewReader(text io.Reader, isHeader func(names []string) bool) (Reader, error) {
+// Options is what a [Reader] of text needs to be told.
+type Options struct {
+	// IsHeader tells the names of columns from a title above them, and records from what wraps them.
+	// Where it accepts no line, the fullest is the header.
+	IsHeader func(names []string) bool
+	// Columns, if set, names the columns of a CSV file that has no header.
+	Columns []string
+	// XML returns the reader for XML.
+	XML func(text io.Reader) (Reader, error)
+}
+
+var (
+	jsonStart   = regexp.MustCompile(`^[\s\x1e]*(\{\s*["}]|\[\s*([{\[]|\]\s*$))`)
+	xmlStart    = regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|!--|(\w+:)?(gpx|kml|html)\b)`)
+	binaryStart = regexp.MustCompile(`^[^\r\n]{0,64}\x00`)
+)
+
+// NewReader reads UTF-8 text: CSV, JSON or XML, as its start shows.
+func NewReader(text io.Reader, options Options) (Reader, error) {
 	input := &chunker{input: text, line: 1}
+	if err := input.readStart(); err != nil {
+		return nil, err
+	}
+	isJSON, isXML := jsonStart.Match(input.pending), xmlStart.Match(input.pending)
+	switch {
+	case (isJSON || isXML) && options.Columns != nil:
+		return nil, fault.Invalid.Errorf("--columns is for CSV without a header, and this file names its own")
+	case isJSON:
+		return newJSONReader(input, options.IsHeader)
+	case isXML:
+		return options.XML(io.MultiReader(bytes.NewReader(input.pending), unpaused{text}))
+	case binaryStart.Match(input.pending):
+		return nil, fault.Invalid.Errorf("the file is binary, or UTF-16 without a byte-order mark; for that, give --encoding utf-16le")
+	}
 	if err := input.readHead(); err != nil {
 		return nil, err
 	}
-	for _, format := range otherFormats {
-		if format.start.Match(input.pending) {
-			return nil, fault.Invalid.Errorf("the file is %s; import reads CSV, plain or gzipped", format.name)
-		}
-	}
-	return newCSVReader(input, isHeader)
+	return newCSVReader(input, options)
 }
 
-var otherFormats = []struct {
-	name  string
-	start *regexp.Regexp
-}{
-	{"Parquet", regexp.MustCompile(`^PAR1[^\w ,;|]`)},
-	{"Arrow", regexp.MustCompile(`^ARROW1\x00`)},
-	{"a zip archive or a spreadsheet", regexp.MustCompile(`^PK\x03\x04`)},
-	{"JSON", regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)},
-	{"XML or HTML", regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|gpx|kml|html)`)},
-	{"binary, or UTF-16 without a byte-order mark", regexp.MustCompile(`^[^\r\n]{0,64}\x00`)},
+// unpaused waits out the pauses of a slow input.
+type unpaused struct{ io.Reader }
+
+func (u unpaused) Read(p []byte) (n int, err error) {
+	for err = ErrPause; errors.Is(err, ErrPause); {
+		if n, err = u.Reader.Read(p); n > 0 && errors.Is(err, ErrPause) {
+			return n, nil
+		}
+	}
+	return n, err
 }

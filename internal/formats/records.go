@@ -89,9 +89,8 @@ func (r *Records) Raw(row Row) []byte {
 	}
 	fields := make([]string, len(r.Columns))
 	for i := range r.Columns {
-		r.Columns[i].Spell()
-		text, quoting := r.Columns[i].Cell(int(row.Line - r.Rows[0].Line))
-		fields[i] = string(AppendText(nil, text, quoting))
+		text, _ := r.Columns[i].Text(int(row.Line - r.Rows[0].Line))
+		fields[i] = string(text)
 	}
 	line := AppendCSV(nil, fields...)
 	return slices.Clip(line[:len(line)-1])

@@ -10,7 +10,7 @@ import (
 
 // TimeForm is a set of facts about how times are written. The union over a column is
 // the evidence for its day order and epoch unit.
-type TimeForm uint16
+type TimeForm uint32
 
 // The facts about a time.
 const (
@@ -19,6 +19,10 @@ const (
 	DayFirst                         // 13/02/2024 or 01.02.2024
 	MonthFirst                       // 02/13/2024
 	EitherOrder                      // 01/02/2024
+	Formatted                        // as a [TimeFormat] says
+	Typed                            // a timestamp of Parquet or Arrow
+	ShortYear                        // 13.02.24
+	Compact                          // 20240213, which may also be a mere number
 	HasClock                         // it has a time of day
 	Local                            // it has no offset
 	TooFine                          // it has digits beyond the microsecond, which are dropped
@@ -30,7 +34,7 @@ const (
 	Nanoseconds
 	UnknownUnit
 
-	Dates      = YearFirst | MonthName | DayOrders | EitherOrder
+	Dates      = YearFirst | MonthName | DayOrders | EitherOrder | Formatted | Typed
 	DayOrders  = DayFirst | MonthFirst
 	EpochUnits = Seconds | Milliseconds | Microseconds | Nanoseconds
 )
@@ -50,7 +54,9 @@ type TimeParser struct {
 	Order TimeForm
 	// Unit is one of EpochUnits. If it is zero, a number must show its own.
 	Unit TimeForm
-	zone zone
+	// Format, if set, is tried first by ParseDate, and is all that Parse takes.
+	Format *TimeFormat
+	zone   zone
 }
 
 // NewTimeParser returns a parser that reads times without an offset in location.
@@ -59,17 +65,54 @@ func NewTimeParser(location *time.Location) *TimeParser {
 	return &TimeParser{zone: newZone(location)}
 }
 
-// Parse reads a date or an epoch time. The form does not depend on the parser's Order
-// and Unit, and comes with an error too, if the text has the shape of a time.
+// Parse reads a date or an epoch time. The form does not depend on the parser's Order,
+// and comes with an error too, if the text has the shape of a time.
 func (p *TimeParser) Parse(text []byte) (micros int64, form TimeForm, err error) {
+	if p.Format != nil {
+		return p.Format.parse(text, p)
+	}
 	if micros, form, err = p.ParseDate(text); form != 0 {
 		return micros, form, err
 	}
-	return parseEpoch(text, p.Unit)
+	if micros, form, err = parseEpoch(text, p.Unit); form == UnknownUnit && p.Unit == 0 {
+		if compact, compactForm, ok := p.parseCompact(text); ok {
+			return compact, compactForm, nil
+		}
+	}
+	return micros, form, err
 }
 
-// ParseDate is Parse without epoch times.
+// parseCompact reads 20240213, 202402130800 or 20240213080000, none of which is a likely epoch time.
+func (p *TimeParser) parseCompact(text []byte) (micros int64, form TimeForm, ok bool) {
+	const layout, dateDigits = "20060102150405", len("20060102")
+	if n := len(text); n != dateDigits && n != len(layout)-2 && n != len(layout) {
+		return 0, 0, false
+	} else if form = YearFirst | Compact | Local; n > dateDigits {
+		form |= HasClock
+	}
+	t, err := time.Parse(layout[:len(text)], string(text))
+	if err != nil || t.Year() < 1900 || t.Year() >= 2100 {
+		return 0, 0, false
+	}
+	return p.Instant(t.UnixMicro()), form, true
+}
+
+// Instant returns when the parser's location first shows a wall-clock time. Both are in microseconds.
+func (p *TimeParser) Instant(wall int64) int64 {
+	seconds := wall / microsPerSecond
+	if wall%microsPerSecond < 0 {
+		seconds--
+	}
+	return wall + (p.zone.instant(seconds)-seconds)*microsPerSecond
+}
+
+// ParseDate is Parse without times that are a mere number.
 func (p *TimeParser) ParseDate(text []byte) (micros int64, form TimeForm, err error) {
+	if p.Format != nil && !p.Format.isSerial() {
+		if micros, form, err = p.Format.parse(text, p); form != 0 {
+			return micros, form, err
+		}
+	}
 	if wall, ok := plainISO(text); ok {
 		switch string(text[len(isoLayout):]) {
 		case "":
@@ -116,6 +159,7 @@ func (p *TimeParser) parseAnyDate(text []byte) (micros int64, form TimeForm, err
 	offset, hasOffset := int64(0), false
 	if s.pos < len(text) && clockForm != 0 {
 		offset, hasOffset = s.offset()
+		s.skipZoneName(hasOffset)
 	}
 	if s.failed || s.pos < len(text) {
 		return 0, 0, ErrNotTime

@@ -4,11 +4,14 @@ import "strings"
 
 var monthNames = strings.Fields("january february march april may june july august september october november december")
 
+var weekdayNames = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+
 // timeScanner reads the parts of a written time from left to right.
 type timeScanner struct {
 	text   []byte
 	pos    int
 	failed bool
+	basic  bool // the date had no separators, so the clock need have none
 }
 
 func (s *timeScanner) peek() byte {
@@ -56,14 +59,17 @@ func (s *timeScanner) number(minDigits, maxDigits int) (value int) {
 	return value
 }
 
-// monthName returns the month that is named in English, or 0.
-func (s *timeScanner) monthName() int {
-	if s.peek() >= 'A' {
-		for i, name := range monthNames {
-			if s.takeWord(name[:3]) {
-				s.takeWord(name[3:])
-				return i + 1
+// name takes one of some English names, whole or cut short, and returns its number from 1, or 0.
+func (s *timeScanner) name(names []string) int {
+	if s.peek() < 'A' {
+		return 0
+	}
+	for i, name := range names {
+		if s.takeWord(name[:3]) {
+			for n := 3; n < len(name) && s.takeWord(name[n:n+1]); {
+				n++
 			}
+			return i + 1
 		}
 	}
 	return 0
@@ -82,7 +88,7 @@ func twoDigits(text []byte, i int) int {
 // returned as if it were day-first.
 func (s *timeScanner) date() (year, month, day int, form TimeForm) {
 	text := s.text
-	if len(text) < len("1/2/2024") {
+	if len(text) < len("1/2/24") {
 		return 0, 0, 0, 0
 	}
 	if len(text) >= len("2024-02-13") && text[4] == '-' && text[7] == '-' {
@@ -99,38 +105,60 @@ func (s *timeScanner) date() (year, month, day int, form TimeForm) {
 }
 
 func (s *timeScanner) looseDate() (year, month, day int, form TimeForm) {
-	if month = s.monthName(); month > 0 {
-		s.need(s.takeSpace())
-		day = s.number(1, 2)
+	if s.name(weekdayNames) > 0 {
 		s.take(',')
 		s.need(s.takeSpace())
+	}
+	if month = s.name(monthNames); month > 0 {
+		s.take('.')
+		s.need(s.takeSpace() || s.take('-'))
+		day = s.number(1, 2)
+		s.take(',')
+		s.need(s.takeSpace() || s.take('-'))
 		return s.number(4, 4), month, day, MonthName
 	}
-	first := s.number(1, 4)
-	digits, separator := s.pos, s.peek()
-	if s.failed || digits == 3 || strings.IndexByte("-/. ", separator) < 0 {
+	start := s.pos
+	first := s.number(1, 8)
+	digits, separator := s.pos-start, s.peek()
+	if s.basic = digits == 8 && (separator == 'T' || separator == ' '); s.basic {
+		return first / 10000, first / 100 % 100, first % 100, YearFirst
+	} else if s.failed || digits == 3 || digits > 4 || strings.IndexByte("-/. ", separator) < 0 {
 		return 0, 0, 0, 0
 	}
 	s.pos++
-	if month = s.monthName(); month > 0 {
+	if month = s.name(monthNames); month > 0 {
 		form = MonthName
 	} else {
 		s.need(separator != ' ')
 		month = s.number(1, 2)
 	}
 	s.need(s.take(separator))
-	switch {
-	case digits == 4:
+	if digits == 4 {
 		return first, month, s.number(1, 2), YearFirst
+	}
+	year, short := s.year()
+	switch {
 	case form == MonthName:
-	case first > 12 && month <= 12 || separator == '.' && month <= 12: // no locale puts the month first with dots
+	case separator == '.' && month <= 12: // no locale puts the month first with dots
 		form = DayFirst
 	case month > 12 && first <= 12:
 		form = MonthFirst
+	case first > 12 && month <= 12 && short == 0: // 24/02/13 may start with its year
+		form = DayFirst
 	default:
 		form = EitherOrder
 	}
-	return s.number(4, 4), month, first, form
+	return year, month, first, form | short
+}
+
+// year puts one of two digits in 1969 to 2068, as POSIX does.
+func (s *timeScanner) year() (int, TimeForm) {
+	start := s.pos
+	year := s.number(2, 4)
+	if s.need(s.pos-start != 3); s.pos-start == 4 {
+		return year, 0
+	}
+	return 1969 + (year+31)%100, ShortYear
 }
 
 // clock returns the microseconds since midnight, and the form 0 if the text ends with its date.
@@ -147,9 +175,9 @@ func (s *timeScanner) clock() (micros int64, form TimeForm) {
 		s.take(',')
 		s.need(s.takeWord("t") || s.takeSpace())
 		hour = s.number(1, 2)
-		s.need(s.take(':'))
+		s.need(s.take(':') || s.basic)
 		minute = s.number(2, 2)
-		if s.take(':') {
+		if s.take(':') || s.basic && isDigit(s.peek()) {
 			second = s.number(2, 2)
 		} else {
 			s.need(s.peek() != '.' && s.peek() != ',')
@@ -183,8 +211,8 @@ func (s *timeScanner) fraction() (micros int64, form TimeForm) {
 // halfDay applies an AM or PM.
 func (s *timeScanner) halfDay(hour int) int {
 	s.takeSpace()
-	pm := s.takeWord("pm")
-	if !pm && !s.takeWord("am") {
+	pm := s.takeWord("pm") || s.takeWord("p.m.")
+	if !pm && !s.takeWord("am") && !s.takeWord("a.m.") {
 		return hour
 	}
 	s.need(hour >= 1 && hour <= 12)
@@ -213,4 +241,12 @@ func (s *timeScanner) offset() (seconds int64, found bool) {
 		seconds = -seconds
 	}
 	return seconds, true
+}
+
+// skipZoneName passes what Java and JavaScript write after an offset: [Europe/Paris] or (Central European Time).
+func (s *timeScanner) skipZoneName(hasOffset bool) {
+	s.takeSpace()
+	if first, last := s.peek(), s.text[len(s.text)-1]; hasOffset && (first == '[' && last == ']' || first == '(' && last == ')') {
+		s.pos = len(s.text)
+	}
 }

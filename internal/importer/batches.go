@@ -61,26 +61,44 @@ func (b *batcher) add(ctx context.Context, c *converter, afterLine int64) error 
 	if b.file.isStream() && b.file.tooManyBad(&b.file.loaded) {
 		return b.file.checkRejects(&b.file.loaded)
 	}
-	rows := &c.batch
-	if done := sort.Search(len(c.live), func(row int) bool { return c.line(row) > afterLine }); done > 0 {
-		rows = rows.Slice(done, rows.Len())
-	}
-	if rows.Len() > 0 {
-		size := rows.Size() + 8*rows.Len() // with room for an id column that the store may add
-		if b.size+size > b.limit {
-			if err := b.send(ctx); err != nil {
-				return err
-			}
-		}
-		b.filling.Append(rows)
-		if b.size == 0 {
-			b.reserve(min(b.file.surveyed.Rows-b.file.loaded.Rows, int64(b.limit/size+1)*int64(rows.Len())))
-		}
-		b.size, b.line = b.size+size, c.line(len(c.live)-1)
+	from := sort.Search(len(c.live), func(row int) bool { return c.line(row) > afterLine })
+	if err := b.addRows(ctx, c, from, len(c.live)); err != nil {
+		return err
 	}
 	if c.records.Paused {
 		return b.send(ctx)
 	}
+	return nil
+}
+
+func (b *batcher) addRows(ctx context.Context, c *converter, from, to int) error {
+	if from == to {
+		return nil
+	}
+	rows := &c.batch
+	if to-from < rows.Len() {
+		rows = rows.Slice(from, to)
+	}
+	size := rows.Size() + 8*rows.Len() // with room for an id column that the store may add
+	if middle := (from + to) / 2; size > b.limit && middle > from {
+		if err := b.addRows(ctx, c, from, middle); err != nil {
+			return err
+		}
+		return b.addRows(ctx, c, middle, to)
+	}
+	if b.size+size > b.limit || len(rows.Columns) != len(b.filling.Columns) {
+		if err := b.send(ctx); err != nil {
+			return err
+		}
+	}
+	if len(rows.Columns) != len(b.filling.Columns) {
+		b.filling = table.Batch{} // a stream has brought more
+	}
+	b.filling.Append(rows)
+	if b.size == 0 {
+		b.reserve(min(b.file.surveyed.Rows-b.file.loaded.Rows, int64(b.limit/size+1)*int64(rows.Len())))
+	}
+	b.size, b.line = b.size+size, c.line(to-1)
 	return nil
 }
 

@@ -38,10 +38,10 @@ func TestFindsKeys(t *testing.T) {
 		{"time,PULocationID", "@,1", Options{}, "has no coordinates"},
 		{"time,pickup_lon,dropoff_lat", "@,1,2", Options{}, "has no coordinates"},
 		{"lon,lat,n", "1,2,1714564800", Options{}, "no column of times"},
-		{"date,time,lon,lat", "2024-02-13,08:00,1,2", Options{}, `split over columns such as "date" and "time"`},
+		{"date,time,lon,lat", "2024-02-13,08:00,1,2", Options{}, "date + time lon lat "},
 		{"time,updated,lon,lat", "soon,@,1,2", Options{}, `"soon" is not a time`},
 		{"time,lon,lat", "@,1,2", Options{Time: "when"}, `--time "when": the file has no such column`},
-		{"time,lon,lat", "@,1,2", Options{Lon: "lat", Lat: "lat"}, "cannot be both lon and lat"},
+		{"time,lon,lat", "@,1,2", Options{Lon: "lat", Lat: "lat"}, "cannot be two of"},
 	} {
 		var got string
 		job := Job{Table: "t", Options: c.options, DryRun: true}
@@ -260,12 +260,18 @@ func TestExportReadsBack(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("time,lon,lat,id,a,\n2024-02-13,1,2,x,1,\n1714564800,1.5,2,,NA,\n,,,,,\n")
 	f.Add("title\nts;x;y;a;A\r\n13/02/2024;\"1,5\";2;true;'=1\r\nbad\r\n")
+	f.Add(`{"at":{"ts":1714564800},"geom":"POINT Z(1 2 3)","a":[1],"b":"2"}` + "\n" + `{"at":{"ts":0},"geom":{"type":"Point","coordinates":[1,2]},"a":"x"}`)
+	f.Add("year,month,day,date,time,hour,min,lon,lat\n2024,2,13,2024-02-13 00:00,830,8,30,1,2\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		file, err := openFile(t.Context(), stream(content), Options{}, table.Schema{}, nil)
+		source, err := openSource(t.Context(), stream(content))
 		if err != nil {
 			return
 		}
-		defer file.close()
+		defer source.close()
+		file, err := surveyFile(t.Context(), source, Options{}, table.Schema{}, nil)
+		if err != nil {
+			return
+		}
 		file.report()
 		for batch, err := range file.batches(t.Context(), 0) {
 			if err == nil {

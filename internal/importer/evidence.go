@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/table"
@@ -16,24 +17,34 @@ const (
 	largeInteger = class(formats.LargeInteger)
 	fraction     = class(formats.Fraction)
 	number       = integer | largeInteger | fraction
+	// Shifted by inString, the kinds of number are those of JSON strings.
+	inString = 4
 )
 
 const (
 	boolean class = 1 << (8 + iota)
 	timestamp
 	text
+	nested
+	null       // spelled out
 	nullWord   // such as NA
 	quotedWord // one that the file took care to quote
 )
 
 // typeFor returns the narrowest type that changes none of the values, or what they make of a fixed type.
 func (c class) typeFor(fixed table.Type) table.Type {
+	// A string is a number only among other numbers.
+	if c&number != 0 || fixed == table.Int || fixed == table.Float {
+		c = c&^(0xf<<inString) | c>>inString&0xf
+	}
 	if fixed == table.Int && c&fraction != 0 && c&largeInteger == 0 {
 		return table.Float
 	} else if fixed != table.Untyped {
 		return fixed
 	}
-	switch values := c &^ (nullWord | quotedWord); {
+	switch values := c &^ (null | nullWord | quotedWord); {
+	case c&nested != 0:
+		return table.JSON
 	case values == 0 && c&quotedWord == 0:
 		return table.Untyped
 	case values == 0:
@@ -60,6 +71,8 @@ func (c class) fits(typ table.Type) bool {
 type evidence struct {
 	keyTimes, attrTimes formats.TimeForm
 	points, commas      int64 // coordinates with each decimal mark
+	strings             int64 // coordinates that are JSON strings
+	clockDigits         int   // the most that a time of day without colons has
 	provenTimes         bool  // some key time cannot be YYYYMMDDHH
 	columns             []columnEvidence
 }
@@ -75,6 +88,8 @@ func (e *evidence) add(other *evidence) {
 	e.keyTimes, e.attrTimes = e.keyTimes|other.keyTimes, e.attrTimes|other.attrTimes
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
 	e.provenTimes = e.provenTimes || other.provenTimes
+	e.strings, e.clockDigits = e.strings+other.strings, max(e.clockDigits, other.clockDigits)
+	e.columns = append(e.columns, make([]columnEvidence, max(0, len(other.columns)-len(e.columns)))...)
 	for i, more := range other.columns {
 		c := &e.columns[i]
 		if c.texts == 0 {
@@ -92,18 +107,21 @@ func (e *evidence) notation(options Options) notation {
 		dates = e.attrTimes
 	}
 	n := notation{
-		mark:  '.',
+		mark: '.', clockDigits: minuteDigits, quotesNumbers: 2*e.strings > e.points+e.commas,
 		order: cmp.Or(options.DayOrder, ifOnlyOne(dates&formats.DayOrders)),
 		unit:  cmp.Or(options.EpochUnit, ifOnlyOne(e.keyTimes&formats.EpochUnits)),
 	}
 	if e.commas > e.points {
 		n.mark = ','
 	}
+	if e.clockDigits > minuteDigits {
+		n.clockDigits = secondDigits
+	}
 	return n
 }
 
 func ifOnlyOne(forms formats.TimeForm) formats.TimeForm {
-	if bits.OnesCount16(uint16(forms)) != 1 {
+	if bits.OnesCount32(uint32(forms)) != 1 {
 		return 0
 	}
 	return forms
@@ -113,50 +131,82 @@ func ifOnlyOne(forms formats.TimeForm) formats.TimeForm {
 const plainlyText = 16
 
 // classify notes the kinds of value that a column has in the live rows.
-func (c *converter) classify(source int) (e columnEvidence) {
+func (c *converter) classify(cells *formats.Cells) (e columnEvidence) {
+	if seen, ok := c.classifyValues(cells); ok {
+		return columnEvidence{seen: seen}
+	}
+	cells.Spell()
 	for row, record := range c.live {
-		cell, quoting := c.records.Columns[source].Cell(int(record))
-		if quoting != formats.Literal {
-			if len(cell) == 0 {
-				continue
+		cell, quoting := cells.Cell(int(record))
+		kind := text
+		switch {
+		case quoting == formats.Nested:
+			return columnEvidence{seen: e.seen | nested}
+		case e.texts >= plainlyText && e.numbers == 0:
+			if c.plan.open == nil {
+				return e
 			}
-			kind := class(formats.FormOfNumber(cell, c.plan.mark))
-			if kind == 0 {
+			continue // a nested value may yet come
+		case quoting >= formats.Literal:
+		case len(cell) == 0 && quoting != formats.String:
+			continue
+		default:
+			if kind = class(formats.FormOfNumber(cell, c.plan.mark)); kind == 0 {
 				kind = c.classifyOther(cell, quoting)
-			}
-			if e.seen |= kind; kind&number != 0 {
+			} else if quoting == formats.String && !c.plan.quotesNumbers {
+				kind <<= inString
+			} else {
 				e.numbers++
 			}
-			if kind != text {
-				continue
+		}
+		if e.seen |= kind; kind == text {
+			if e.texts++; e.texts == 1 {
+				e.firstText, e.firstTextLine = string(cell[:min(len(cell), 80)]), c.line(row)
 			}
-		}
-		if e.seen |= text; e.texts == 0 {
-			e.firstText, e.firstTextLine = string(cell[:min(len(cell), 80)]), c.line(row)
-		}
-		if e.texts++; e.texts == plainlyText && e.numbers == 0 {
-			break
 		}
 	}
 	return e
 }
 
+// classifyValues takes the file's word for a column's type, unless a time is out of range.
+func (c *converter) classifyValues(cells *formats.Cells) (seen class, ok bool) {
+	values := &cells.Values
+	switch values.Type {
+	case table.Untyped:
+		return 0, false
+	case table.Timestamp:
+		c.evidence.attrTimes |= cells.Form & formats.TooFine
+		return timestamp, !slices.ContainsFunc(values.Ints, func(t int64) bool { return t < table.MinTime || t > table.MaxTime })
+	case table.Bool:
+		return boolean, true
+	case table.Float:
+		return fraction, true
+	}
+	if slices.ContainsFunc(values.Ints, func(v int64) bool { return !table.FitsFloat(v) }) {
+		return largeInteger, true
+	}
+	return integer, true
+}
+
 func (c *converter) classifyOther(cell []byte, quoting formats.Quoting) class {
 	if _, form, err := c.dates.ParseDate(cell); form != 0 {
-		if c.evidence.attrTimes |= form; err == nil && form&formats.TooFine == 0 {
+		if form&(formats.ShortYear|formats.HasClock) == formats.ShortYear {
+			return text // such as the version 1.2.10
+		}
+		if c.evidence.attrTimes |= form &^ formats.TooFine; err == nil && form&formats.TooFine == 0 {
 			return timestamp
 		}
 		return text
 	}
-	switch null := formats.Nullness(cell, quoting); {
-	case null == formats.AlwaysNull:
-		return 0
-	case null == formats.NullUnlessText && quoting == formats.Quoted:
+	switch nullness := formats.Nullness(cell, quoting); {
+	case nullness == formats.AlwaysNull:
+		return null
+	case nullness == formats.NullUnlessText && quoting != formats.Bare:
 		return quotedWord
-	case null == formats.NullUnlessText:
+	case nullness == formats.NullUnlessText:
 		return nullWord
 	}
-	if _, ok := formats.ParseBool(cell); ok {
+	if _, ok := formats.ParseBool(cell); ok && (quoting != formats.String || c.plan.quotesNumbers) {
 		return boolean
 	}
 	return text

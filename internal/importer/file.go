@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,6 @@ const (
 // file is an input that has been surveyed: a regular file in whole, a stream by its first chunk.
 type file struct {
 	*source
-	name     string
 	options  Options
 	progress func(stage Stage, done, total int64)
 	setAside func([]Reject) error
@@ -44,29 +44,22 @@ type file struct {
 	drained  bool // a stream has been read to its end
 }
 
-func openFile(ctx context.Context, input Input, options Options, schema table.Schema, progress func(Stage, int64, int64)) (*file, error) {
-	source, err := openSource(input)
-	if err != nil {
-		return nil, err
-	}
-	f := &file{source: source, name: input.Name, options: options, progress: progress, hash: xxhash.New()}
-	if err := f.survey(ctx, schema); err != nil {
-		f.close()
-		return nil, err
-	}
-	return f, nil
+func surveyFile(ctx context.Context, source *source, options Options, schema table.Schema, progress func(Stage, int64, int64)) (*file, error) {
+	f := &file{source: source, options: options, progress: progress, hash: xxhash.New()}
+	return f, f.survey(ctx, schema)
 }
 
 func (f *file) isStream() bool { return f.stream != nil }
 
-func (f *file) rewind(ctx context.Context) error {
-	text, err := f.text(ctx)
-	if err != nil {
-		return err
-	}
+func (f *file) rewind(ctx context.Context) (err error) {
 	f.hash.Reset()
-	f.reader, err = formats.NewReader(io.TeeReader(text, f.hash), f.options.isHeader)
+	f.reader, err = f.newReader(ctx, f.options, f.hash)
 	return err
+}
+
+func (f *file) sum() (uint64, error) {
+	err := f.finishHash(f.hash)
+	return f.hash.Sum64(), err
 }
 
 // readChunk fills records on this goroutine, and reports whether there was a chunk.
@@ -83,19 +76,10 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 	if err := f.rewind(ctx); err != nil {
 		return err
 	}
-	var head formats.Records
-	for more := true; more && len(head.Rows)+len(head.Malformed) == 0; {
-		var err error
-		if more, err = f.readChunk(&head); err != nil {
-			return err
-		}
-	}
-	var err error
-	if f.plan, err = newPlan(f.reader.Describe().Columns, &head, f.options, schema); err != nil {
+	err := f.makePlan(schema)
+	if err != nil {
 		return err
 	}
-	f.head = newConverter(f.plan)
-	f.head.records = head
 
 	// The head goes first, as it nearly always shows the notation that the whole file has.
 	err = f.settle(func() error {
@@ -104,13 +88,45 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 	})
 	if err == nil && !f.isStream() {
 		err = f.settle(func() error { return f.eachChunk(ctx, Surveying, (*converter).survey, f.addSurvey) })
-		f.content = f.hash.Sum64()
+	}
+	if err == nil && !f.isStream() {
+		f.content, err = f.sum()
 	}
 	if err != nil {
 		return err
 	}
 	f.plan.widen(&f.evidence)
 	return errors.Join(f.plan.checkTimes(&f.evidence, f.options), f.plan.checkStrict(schema))
+}
+
+// makePlan goes by the first chunk. Where records name their own columns, the keys may show only in a later one.
+func (f *file) makePlan(schema table.Schema) (err error) {
+	const mostChunks = 256
+	var first view
+	for chunks := 0; chunks < mostChunks; {
+		more, readErr := f.readChunk(&first.records)
+		if readErr != nil || !more && err != nil {
+			return cmp.Or(readErr, err)
+		} else if more && len(first.records.Rows)+len(first.records.Malformed) == 0 {
+			continue
+		}
+		first.reset()
+		h := newHead(&first, f.reader.Describe(), f.partition)
+		if len(first.records.Rows) == 0 && h.Columns == nil {
+			if err = fault.Invalid.Errorf("the file has no records"); more {
+				bad := first.records.Malformed[0]
+				err = fault.Invalid.Errorf("%s %d: %w", counts(h.Description), bad.Line, bad.Reason)
+			}
+		} else if f.plan, err = newPlan(h, f.options, schema); err == nil {
+			f.head = newConverter(f.plan)
+			f.head.view = first
+			return nil
+		}
+		if chunks++; h.Columns != nil || f.isStream() || !more {
+			break
+		}
+	}
+	return err
 }
 
 // settle repeats a pass until the notation that it assumed is the one that it found.
@@ -129,10 +145,23 @@ func (f *file) settle(pass func() error) error {
 }
 
 func (f *file) addSurvey(c *converter) error {
+	if err := f.extendPlan(c); err != nil {
+		return err
+	}
 	f.evidence.add(&c.evidence)
 	f.sample.add(c)
 	f.surveyed.add(&c.tally)
 	return nil
+}
+
+// extendPlan takes in the columns that a chunk brings, and surveys it again if it had an older plan.
+func (f *file) extendPlan(c *converter) error {
+	plan, err := f.plan.extended(&c.records)
+	if err == nil && plan != c.plan {
+		f.plan, c.plan = plan, plan
+		c.survey()
+	}
+	return err
 }
 
 // eachChunk reads a regular file from its start. It calls work on every core,
@@ -145,9 +174,11 @@ func (f *file) eachChunk(ctx context.Context, stage Stage, work func(*converter)
 	workers := min(runtime.GOMAXPROCS(0)+1, maxWorkers)
 	reading, delivering := newRing(workers), newRing(workers)
 	group, ctx := errgroup.WithContext(ctx)
+	plan := f.plan
 	for i := range workers {
+		c := newConverter(plan)
 		group.Go(func() error {
-			for c := newConverter(f.plan); ; {
+			for {
 				if err := reading.await(ctx, i); err != nil {
 					return err
 				}
@@ -224,7 +255,9 @@ func (f *file) convert(ctx context.Context, deliver func(*converter) error) erro
 	if err := f.eachChunk(ctx, Loading, (*converter).convert, account); err != nil {
 		return err
 	}
-	if f.hash.Sum64() != f.content {
+	if sum, err := f.sum(); err != nil {
+		return err
+	} else if sum != f.content {
 		return fault.Invalid.Errorf("the file changed while it was being imported")
 	}
 	return nil
@@ -236,6 +269,9 @@ func (f *file) convertStream(ctx context.Context, deliver func(*converter) error
 	for more, done := true, int64(0); more; {
 		f.plan.fixTypes()
 		c.survey()
+		if err := f.extendPlan(c); err != nil {
+			return err
+		}
 		f.evidence.add(&c.evidence)
 		f.plan.widen(&f.evidence)
 		c.convert()

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,14 +12,17 @@ import (
 
 // fill reads the live rows of one column as a type.
 func (c *converter) fill(i int, typ table.Type) {
-	column, source, rows := &c.batch.Columns[i], c.plan.columns[i].source, len(c.live)
-	switch column.Type = typ; typ {
+	column, cells, rows := &c.batch.Columns[i], c.sources[i], len(c.live)
+	if column.Type = typ; c.copyValues(column, cells) {
+		return
+	}
+	switch cells.Spell(); typ {
 	case table.Untyped:
 		column.AppendNulls(rows)
 	case table.Float:
 		column.Floats = slices.Grow(column.Floats, rows)[:rows]
 		for row, record := range c.live {
-			cell, _ := c.records.Columns[source].Cell(int(record))
+			cell, _ := cells.Cell(int(record))
 			value, ok := formats.ParseFloat(cell, c.plan.mark)
 			if column.Floats[row] = value; !ok || formats.IsPaddedWhole(cell) {
 				column.Floats[row] = 0
@@ -31,7 +35,7 @@ func (c *converter) fill(i int, typ table.Type) {
 		parse := c.intParser(typ)
 		column.Ints = slices.Grow(column.Ints, rows)[:rows]
 		for row, record := range c.live {
-			cell, _ := c.records.Columns[source].Cell(int(record))
+			cell, _ := cells.Cell(int(record))
 			value, ok := parse(cell)
 			if column.Ints[row] = value; !ok {
 				column.Ints[row] = 0
@@ -39,6 +43,20 @@ func (c *converter) fill(i int, typ table.Type) {
 			}
 		}
 	}
+}
+
+// copyValues fills a column from values that the file has in its type.
+func (c *converter) copyValues(column *table.Column, cells *formats.Cells) bool {
+	if cells.Values.Type != column.Type || column.Type == table.Untyped {
+		return false
+	} else if _, inRange := c.classifyValues(cells); !inRange {
+		return false
+	}
+	column.AppendRows(&cells.Values, c.live)
+	for row := 0; row < len(column.Ints) && cells.Form&formats.Local != 0; row++ {
+		column.Ints[row] = c.dates.Instant(column.Ints[row])
+	}
+	return true
 }
 
 // intParser returns the parser of a type that is kept as an int64.
@@ -72,14 +90,16 @@ func parseFlag(cell []byte) (int64, bool) {
 
 // fillTexts copies a column's texts into one string, so that they cost one allocation and do not pin the chunk.
 func (c *converter) fillTexts(i int) {
-	column, source := &c.batch.Columns[i], c.plan.columns[i].source
+	column, cells := &c.batch.Columns[i], c.sources[i]
 	c.joined, c.ends = c.joined[:0], c.ends[:0]
 	for row, record := range c.live {
-		cell, quoting := c.records.Columns[source].Cell(int(record))
-		if null := formats.Nullness(cell, quoting); null == formats.AlwaysNull || null != formats.NotNull && column.Type == table.JSON {
+		cell, quoting := cells.Cell(int(record))
+		if quoting == formats.String && column.Type == table.JSON {
+			c.joined, _ = jsontext.AppendQuote(c.joined, cell) // the chunk is UTF-8
+		} else if null := formats.Nullness(cell, quoting); null == formats.AlwaysNull || null != formats.NotNull && column.Type == table.JSON {
 			c.setNull(column, row)
 		} else {
-			c.joined = append(c.joined, cell...)
+			c.joined = formats.AppendText(c.joined, cell, quoting)
 		}
 		c.ends = append(c.ends, len(c.joined))
 	}
@@ -91,7 +111,7 @@ func (c *converter) fillTexts(i int) {
 		for row, text := range column.Texts {
 			if !column.IsNull(row) {
 				if err := table.CheckJSON(text); err != nil {
-					c.misfit(row, fmt.Errorf("column %q: %w", c.plan.header[source], err))
+					c.misfit(row, fmt.Errorf("column %q: %w", c.plan.sourceName(i), err))
 				}
 			}
 		}
@@ -108,7 +128,7 @@ func (c *converter) setNull(column *table.Column, row int) {
 // nullOrMisfit deals with a cell that did not parse.
 func (c *converter) nullOrMisfit(i, row int) {
 	column := &c.batch.Columns[i]
-	if cell, quoting := c.records.Columns[c.plan.columns[i].source].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull {
+	if cell, quoting := c.sources[i].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull {
 		c.setNull(column, row)
 	} else {
 		c.misfit(row, c.cellError(i, cell, errors.New("does not fit the table's "+column.Type.String()+" column")))

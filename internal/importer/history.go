@@ -50,8 +50,11 @@ func (f *file) settingsWriter() string { return f.progressWriter() + ":settings"
 func (f *file) settings() uint64 {
 	p, forms := f.plan, f.evidence.keyTimes
 	var parts []any
-	for _, key := range p.columns[:p.firstAttr()] {
-		parts = append(parts, key.source)
+	for _, key := range p.all() {
+		parts = append(parts, key)
+	}
+	if p.format != nil {
+		parts = append(parts, p.format)
 	}
 	if forms&formats.Local != 0 {
 		parts = append(parts, p.zone.String())

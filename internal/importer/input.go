@@ -1,25 +1,32 @@
 package importer
 
 import (
-	"context"
+	"archive/zip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/pyro/pyro/fault"
-	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/unpack"
 )
 
 // Input is something to import.
 type Input struct {
-	// Name is the path of a file, or what to call Stream.
+	// Name is the path of a file or folder, or what to call Stream.
 	Name string
 	// Stream, if set, is read in place of a file.
 	Stream io.Reader
+
+	member *zip.File
+	// partition is the columns that the folders above a file name, as in day=3/part-0.parquet.
+	partition []field
 }
 
 func (i Input) stat() (fs.FileInfo, error) {
@@ -43,132 +50,112 @@ func listInputs(inputs []Input) string {
 	return strings.Join(names, ", ")
 }
 
-// source gives the content of an input: of a file any number of times, of a stream once.
-type source struct {
-	handle *os.File  // nil if the caller gave a stream
-	stream io.Reader // nil for a regular file
-	size   int64     // when it was opened; what is appended later waits for the next import
-	read   *io.SectionReader
-	stop   context.CancelFunc
+var (
+	dataName = regexp.MustCompile(`(?i)\.((csv|tsv|psv|tab|json|ndjson|jsonl|geojson[ls]?|gpx|parquet|geoparquet|parq|pq|arrows?|feather|ipc)(\.(gz|zstd?))?|zip)$`)
+	// otherName is of files that may be data, as README.txt is not.
+	otherName = regexp.MustCompile(`(?i)(^[^.]*|\.(txt|dat|log|gz|zstd?|shp|xlsx?|ods|gpkg|kml))$`)
+	noteName  = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice)|\.rejects\.csv$`)
+)
+
+// LooksLikeData reports whether a name ends like that of a data file.
+func LooksLikeData(name string) bool {
+	return dataName.MatchString(name) || strings.Contains(name, ".") && otherName.MatchString(name)
 }
 
-func openSource(input Input) (*source, error) {
-	s := &source{stream: input.Stream, stop: func() {}}
-	if s.stream != nil {
-		return s, nil
+// isHidden also covers what tools leave beside their output, such as _SUCCESS and __MACOSX.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+// pick returns the data among the files of a folder or an archive, and tells of the others.
+func (j *Job) pick(files []Input) ([]Input, error) {
+	for _, name := range []*regexp.Regexp{dataName, otherName} {
+		var data, rest []Input
+		for _, file := range files {
+			if base := filepath.Base(file.Name); name.MatchString(base) && !noteName.MatchString(base) {
+				data = append(data, file)
+			} else {
+				rest = append(rest, file)
+			}
+		}
+		if len(data) == 0 {
+			continue
+		} else if len(rest) > 0 && j.Ignored != nil {
+			j.Ignored(listInputs(rest))
+		}
+		return data, nil
 	}
-	info, err := input.stat()
-	if err == nil && info.IsDir() {
-		return nil, fault.Invalid.Errorf("this is a folder; name the files in it")
-	} else if err == nil {
-		s.handle, err = os.Open(input.Name)
+	if len(files) == 0 {
+		return nil, fault.Invalid.Errorf("it holds no files")
 	}
-	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, withPath.Err // the caller names the file
-	} else if err != nil {
+	return nil, fault.Invalid.Errorf("it holds no file that is named like data, only %s", listInputs(files))
+}
+
+// expand puts the files of each folder in its place.
+func (j *Job) expand(inputs []Input) (all []Input, err error) {
+	for _, input := range inputs {
+		files := []Input{input}
+		if info, _ := input.stat(); input.Stream == nil && info != nil && info.IsDir() {
+			if files, err = listFolder(input.Name); err == nil {
+				files, err = j.pick(files)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", input.Name, err)
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+func listFolder(folder string) (files []Input, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch hidden := err == nil && path != "." && isHidden(entry.Name()); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case err == nil && !hidden && !entry.IsDir():
+			files = append(files, Input{Name: filepath.Join(folder, path), partition: partitionOf(path)})
+		}
+		return err
+	})
+	return files, err
+}
+
+func partitionOf(path string) (fields []field) {
+	folders := strings.Split(path, "/")
+	for _, folder := range folders[:len(folders)-1] {
+		if name, value, ok := strings.Cut(folder, "="); ok && name != "" {
+			if plain, err := url.PathUnescape(value); err == nil {
+				value = plain
+			}
+			fields = append(fields, field{name: name, column: -1, constant: strings.TrimPrefix(value, "__HIVE_DEFAULT_PARTITION__")})
+		}
+	}
+	return fields
+}
+
+// listArchive returns the data in a zip archive.
+func (j *Job) listArchive(input Input, file *io.SectionReader) ([]Input, error) {
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return nil, fault.Invalid.Errorf("the zip archive is damaged or cut short: %w", err)
+	}
+	var files []Input
+	var size uint64
+	for _, member := range archive.File {
+		const encrypted, tooLarge = 1, 1 << 62
+		switch size = min(size+min(member.UncompressedSize64, tooLarge), tooLarge); {
+		case member.Name == "xl/workbook.xml" || member.Name == "content.xml":
+			return nil, refusal(unpack.Workbook, input.Name)
+		case strings.EqualFold(filepath.Ext(member.Name), ".shp") && !isHidden(member.Name):
+			return nil, unpack.AdviseGDAL("a zipped Shapefile", input.Name, "/vsizip/{"+input.Name+"}/"+member.Name)
+		case member.Flags&encrypted != 0:
+			return nil, fault.Invalid.Errorf("the zip archive has a password: unpack it first")
+		case !member.FileInfo().IsDir() && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(member.Name, "./"), "/"), isHidden):
+			files = append(files, Input{Name: input.Name + "/" + member.Name, member: member, partition: append(partitionOf(member.Name), input.partition...)})
+		}
+	}
+	if err := unpack.CheckRatio(uint64(file.Size()), size); err != nil {
 		return nil, err
 	}
-	if info.Mode().IsRegular() {
-		s.size = info.Size()
-	} else {
-		s.stream = s.handle
-	}
-	return s, nil
-}
-
-// text returns the decoded content from its start.
-func (s *source) text(ctx context.Context) (io.Reader, error) {
-	if s.stream != nil {
-		ctx, s.stop = context.WithCancel(ctx)
-		return newLiveReader(ctx, s.stream), nil
-	}
-	s.read = io.NewSectionReader(s.handle, 0, s.size)
-	return formats.Text(s.read)
-}
-
-// position returns how many bytes of a regular file have been read.
-func (s *source) position() int64 {
-	if s.read == nil {
-		return 0
-	}
-	position, _ := s.read.Seek(0, io.SeekCurrent) // cannot fail
-	return position
-}
-
-func (s *source) close() {
-	if s.stop(); s.handle != nil {
-		_ = s.handle.Close() // it was only read
-	}
-}
-
-// patience is how long, in all, rows of a stream wait for more before they are stored.
-const patience = time.Second
-
-// liveReader decodes a stream on a goroutine of its own, so that waiting for it can be
-// cancelled, and can pause to have the rows so far stored.
-type liveReader struct {
-	ctx      context.Context
-	requests chan struct{}
-	results  chan readResult
-	waiting  bool // a request has no result yet
-	last     readResult
-	waited   time.Duration
-	timer    *time.Timer
-}
-
-type readResult struct {
-	data []byte
-	err  error
-}
-
-func newLiveReader(ctx context.Context, stream io.Reader) *liveReader {
-	r := &liveReader{ctx: ctx, requests: make(chan struct{}, 1), results: make(chan readResult, 1), timer: time.NewTimer(patience)}
-	go func() {
-		text, err := formats.Text(stream)
-		for buffer := make([]byte, 64<<10); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-r.requests:
-			}
-			n := 0
-			if err == nil {
-				n, err = text.Read(buffer)
-			}
-			r.results <- readResult{buffer[:n], err}
-		}
-	}()
-	return r
-}
-
-func (r *liveReader) Read(p []byte) (int, error) {
-	if len(r.last.data) == 0 && r.last.err == nil {
-		if err := r.await(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p, r.last.data)
-	if r.last.data = r.last.data[n:]; len(r.last.data) > 0 {
-		return n, nil
-	}
-	return n, r.last.err
-}
-
-func (r *liveReader) await() error {
-	if !r.waiting {
-		r.requests <- struct{}{}
-		r.waiting = true
-	}
-	start := time.Now()
-	r.timer.Reset(patience - r.waited)
-	select {
-	case r.last = <-r.results:
-		r.waiting, r.waited = false, r.waited+time.Since(start)
-		return nil
-	case <-r.timer.C:
-		r.waited = 0
-		return formats.ErrPause
-	case <-r.ctx.Done():
-		return context.Cause(r.ctx)
-	}
+	slices.SortStableFunc(files, func(a, b Input) int { return strings.Compare(a.Name, b.Name) })
+	return j.pick(files)
 }

@@ -19,16 +19,27 @@ import (
 	"iter"
 	"time"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/unpack"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
 
 // Options says how to read a file. The zero value works everything out from the file.
 type Options struct {
-	// Time, Lon and Lat name the file's columns for these keys.
+	// Time, Lon and Lat name the file's columns for these keys. Time may name several, with commas between them.
 	Time, Lon, Lat string
+	// Point names a column of points, in place of Lon and Lat.
+	Point string
+	// Columns names the columns of CSV that has no header.
+	Columns []string
+	// Encoding is that of text without a byte-order mark. Nil means UTF-8.
+	Encoding encoding.Encoding
+	// TimeFormat, if set, is how the times are written.
+	TimeFormat *formats.TimeFormat
 	// ID names the id column. If it points to an empty name, the rows get no id.
 	ID *string
 	// Zone is the time zone of times without an offset, and of a new table. Empty means the table's.
@@ -67,6 +78,8 @@ type Job struct {
 
 	// Progress, if set, is told how far a stage has come, one call at a time. A total of 0 is unknown.
 	Progress func(stage Stage, done, total int64)
+	// Ignored, if set, is told of the files in a folder or an archive that are not named like data.
+	Ignored func(names string)
 	// Planned, if set, gets a file's report before any of its rows is stored.
 	Planned func(*Report)
 	// Finished, if set, gets the report of a file that was imported or skipped.
@@ -89,6 +102,9 @@ func (j *Job) Run(ctx context.Context, inputs ...Input) (err error) {
 	if err := table.CheckName("table", j.Table); err != nil {
 		return err
 	}
+	if inputs, err = j.expand(inputs); err != nil {
+		return err
+	}
 	rejects := &rejectFiles{path: j.Rejects, inputs: inputs}
 	defer func() { err = errors.Join(err, rejects.close()) }()
 	if j.Rejects != "" {
@@ -97,8 +113,8 @@ func (j *Job) Run(ctx context.Context, inputs ...Input) (err error) {
 		}
 	}
 	for i, input := range inputs {
-		if err := j.importFile(ctx, input, rejects); err != nil {
-			return fmt.Errorf("%s: %w%s", input.Name, err, j.standing(inputs, i))
+		if err := j.importInput(ctx, input, rejects); err != nil {
+			return fmt.Errorf("%w%s", err, j.standing(inputs, i))
 		}
 	}
 	if info, err := j.describeTable(ctx); info == nil || j.DryRun {
@@ -136,7 +152,32 @@ func (j *Job) describeTable(ctx context.Context) (*query.TableInfo, error) {
 	return &info, nil
 }
 
-func (j *Job) importFile(ctx context.Context, input Input, rejects *rejectFiles) error {
+// importInput imports a file, or those in an archive. Its error names the one that failed.
+func (j *Job) importInput(ctx context.Context, input Input, rejects *rejectFiles) error {
+	var members []Input
+	source, err := openSource(ctx, input)
+	if err == nil {
+		defer source.close()
+		if source.kind == unpack.Zip && input.member == nil {
+			members, err = j.listArchive(input, source.section())
+		} else {
+			err = j.importFile(ctx, source, rejects)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", input.Name, err)
+	}
+	for i, member := range members {
+		if err := j.importInput(ctx, member, rejects); err != nil && i > 0 && !j.DryRun {
+			return fmt.Errorf("%w\n  Stored in %q before this: %s, which a rerun skips", err, j.Table, listInputs(members[:i]))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) importFile(ctx context.Context, source *source, rejects *rejectFiles) error {
 	info, err := j.describeTable(ctx)
 	if err != nil {
 		return err
@@ -145,16 +186,15 @@ func (j *Job) importFile(ctx context.Context, input Input, rejects *rejectFiles)
 	if info != nil {
 		schema = info.Schema
 	}
-	f, err := openFile(ctx, input, j.Options, schema, j.Progress)
+	f, err := surveyFile(ctx, source, j.Options, schema, j.Progress)
 	if err != nil {
 		return err
 	}
-	defer f.close()
 
 	report := f.report()
 	if !j.DryRun {
 		f.setAside = func(found []Reject) (err error) {
-			report.RejectsFile, err = rejects.add(input, found)
+			report.RejectsFile, err = rejects.add(source.Input, found)
 			return err
 		}
 	}
@@ -222,13 +262,17 @@ func (j *Job) load(ctx context.Context, f *file, run run, before *query.TableInf
 func Read(ctx context.Context, path string, options Options) iter.Seq2[*table.Batch, error] {
 	return func(yield func(*table.Batch, error) bool) {
 		fail := func(err error) { yield(nil, fmt.Errorf("%s: %w", path, err)) }
-		f, err := openFile(ctx, Input{Name: path}, options, table.Schema{}, nil)
+		source, err := openSource(ctx, Input{Name: path})
 		if err != nil {
 			fail(err)
 			return
 		}
-		defer f.close()
-		if err := f.checkRejects(&f.surveyed); err != nil {
+		defer source.close()
+		f, err := surveyFile(ctx, source, options, table.Schema{}, nil)
+		if err == nil {
+			err = f.checkRejects(&f.surveyed)
+		}
+		if err != nil {
 			fail(err)
 			return
 		}

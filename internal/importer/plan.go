@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,96 +21,157 @@ const (
 	firstValueColumn
 )
 
-// plan says how a file's records become rows.
+// plan says how a file's records become rows. Converters share it, so it does not change while they work.
 type plan struct {
-	header  []string
+	fields []field
+	keys
 	columns []column
-	hasID   bool
+	counts  string // what a row's number counts
 	zone    *time.Location
+	format  *formats.TimeFormat
 	notation
+
+	// open has the names of the fields, if later records may bring more.
+	open  map[string]bool
+	known map[string]table.Type // the table's columns, by folded name
 }
 
 // notation is how a file writes numbers and times.
 type notation struct {
 	mark        byte
 	order, unit formats.TimeForm
+	clockDigits int
+	// quotesNumbers says that JSON has even its coordinates as strings, so that a string may be any number.
+	quotesNumbers bool
 }
 
 type column struct {
 	table.Field
-	source int // the file's column
+	source int // among the fields
 	// fixed is the type that the table has for it, and that values must fit or widen.
 	fixed table.Type
+	// mentioned says that some usable row has a cell for it, if only a null.
+	mentioned bool
 }
 
-func newPlan(header []string, head *formats.Records, options Options, schema table.Schema) (*plan, error) {
-	zone, err := options.location(schema)
-	if err != nil {
+func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error) {
+	p = &plan{fields: h.fields, format: options.TimeFormat, notation: new(evidence).notation(options), known: map[string]table.Type{}, counts: counts(h.Description)}
+	if p.zone, err = options.location(schema); err != nil {
 		return nil, err
 	}
-	keys, err := options.findKeys(header, head)
-	if err != nil {
+	if p.keys, err = options.findKeys(h); err != nil {
 		return nil, err
 	}
-	p := &plan{header: header, hasID: len(keys) > firstValueColumn, zone: zone, notation: new(evidence).notation(options)}
-	for i, source := range keys {
+	for i, source := range append([]int{p.time.date[0], p.position[0], p.position[len(p.position)-1]}, p.id...) {
 		key := table.Keys()[i]
-		p.columns = append(p.columns, column{key, source, key.Type})
+		p.columns = append(p.columns, column{Field: key, source: source, fixed: key.Type})
 	}
-	known := map[string]table.Type{}
 	for _, attr := range schema.Attrs {
-		known[table.Fold(attr.Name)] = attr.Type
+		p.known[table.Fold(attr.Name)] = attr.Type
 	}
-	for source, name := range attrNames(header, keys) {
-		if slices.Contains(keys, source) {
-			continue
-		}
-		if err := table.CheckName("column", name); err != nil {
-			return nil, err
-		}
-		fixed := known[table.Fold(name)]
-		p.columns = append(p.columns, column{table.Field{Name: name, Type: fixed}, source, fixed})
+	if h.Columns == nil {
+		p.open = map[string]bool{}
 	}
-	return p, nil
+	if p.hasPoints() {
+		p.fields = append(p.fields, field{name: "z", axis: 2}, field{name: "m", axis: 3})
+	}
+	return p, p.addAttrs(0)
 }
 
-// attrNames gives each column that is not a key a name that no key or other column has.
-// A suffix never takes the name that another column came with.
-func attrNames(header []string, keys []int) []string {
-	names, taken := make([]string, len(header)), map[string]bool{}
-	for _, key := range table.Keys() {
-		taken[key.Name] = true
+func counts(d formats.Description) string {
+	if d.Counted {
+		return "record"
+	}
+	return "line"
+}
+
+func (p *plan) hasID() bool     { return p.id != nil }
+func (p *plan) hasPoints() bool { return len(p.position) == 1 }
+
+// extended returns a plan with the columns that a chunk is the first to have, or p if there are none.
+func (p *plan) extended(records *formats.Records) (*plan, error) {
+	next := p
+	for i := 0; i < len(records.Columns) && p.open != nil; i++ {
+		if name := records.Columns[i].Name; !p.open[name] {
+			if next == p {
+				next = new(*p)
+				next.fields, next.columns, next.open = slices.Clone(p.fields), slices.Clone(p.columns), maps.Clone(p.open)
+			}
+			next.fields = append(next.fields, named(name))
+		}
+	}
+	if next == p {
+		return p, nil
+	}
+	return next, next.addAttrs(len(p.fields))
+}
+
+// addAttrs makes columns of the fields from first on that are no keys, with names that no other column has.
+// A suffix never takes the name that another of them came with.
+func (p *plan) addAttrs(first int) error {
+	taken, keys := map[string]bool{table.ID: true}, p.all()
+	for _, c := range p.columns {
+		taken[table.Fold(c.Name)] = true
 	}
 	var colliding []int
-	for i, name := range header {
-		if slices.Contains(keys, i) {
+	added := len(p.columns)
+	for i := first; i < len(p.fields); i++ {
+		f := &p.fields[i]
+		if f.column == byName {
+			p.open[f.key] = true
+		}
+		if f.path != nil || slices.Contains(keys, i) {
 			continue
 		}
-		names[i] = cmp.Or(strings.Join(strings.Fields(name), " "), fmt.Sprintf("column_%d", i+1))
-		if taken[table.Fold(names[i])] {
-			colliding = append(colliding, i)
+		name := cmp.Or(strings.Join(strings.Fields(f.name), " "), fmt.Sprintf("column_%d", i+1))
+		if taken[table.Fold(name)] {
+			colliding = append(colliding, len(p.columns))
 		}
-		taken[table.Fold(names[i])] = true
+		p.columns, taken[table.Fold(name)] = append(p.columns, column{Name: name, source: i}), true
 	}
 	for _, i := range colliding {
-		for stem, n := names[i], 2; taken[table.Fold(names[i])]; n++ {
-			names[i] = fmt.Sprintf("%s_%d", stem, n)
+		c := &p.columns[i]
+		for stem, n := c.Name, 2; taken[table.Fold(c.Name)]; n++ {
+			c.Name = fmt.Sprintf("%s_%d", stem, n)
 		}
-		taken[table.Fold(names[i])] = true
+		taken[table.Fold(c.Name)] = true
 	}
-	return names
+	for i := added; i < len(p.columns); i++ {
+		c := &p.columns[i]
+		if err := table.CheckName("column", c.Name); err != nil {
+			return err
+		}
+		c.fixed = p.known[table.Fold(c.Name)]
+		c.Type = c.fixed
+	}
+	if len(p.columns) > table.MaxColumns {
+		return fault.Limit.Errorf("the file has more columns than the limit, %d", table.MaxColumns)
+	}
+	return nil
 }
 
-// sourceName returns what the file calls a column.
-func (p *plan) sourceName(i int) string { return p.header[p.columns[i].source] }
+func (p *plan) field(i int) *field { return &p.fields[p.columns[i].source] }
 
-// isSpare reports whether a column has neither a name nor a value, as one after a last separator.
+// sourceName returns what the file calls a column.
+func (p *plan) sourceName(i int) string {
+	if i != timeColumn {
+		return p.field(i).name
+	}
+	var names []string
+	for _, source := range p.time.all() {
+		names = append(names, p.fields[source].name)
+	}
+	return strings.Join(names, " + ")
+}
+
+// isSpare reports whether a column has no value and no usable row names it, as one after a last separator.
 func (p *plan) isSpare(i int, holds table.Type) bool {
-	return holds == table.Untyped && p.sourceName(i) == ""
+	f := p.field(i)
+	return holds == table.Untyped && (f.name == "" || f.axis > 0 || f.column == byName && !p.columns[i].mentioned)
 }
 
 func (p *plan) firstAttr() int {
-	if p.hasID {
+	if p.hasID() {
 		return firstValueColumn + 1
 	}
 	return firstValueColumn
@@ -127,7 +189,8 @@ func (p *plan) attrs() (fields []table.Field) {
 // widen gives each column the type that its values call for.
 func (p *plan) widen(e *evidence) {
 	for i := range e.columns {
-		p.columns[i].Type = e.columns[i].seen.typeFor(p.columns[i].fixed)
+		c, seen := &p.columns[i], e.columns[i].seen
+		c.Type, c.mentioned = seen.typeFor(c.fixed), seen != 0
 	}
 }
 
@@ -144,17 +207,22 @@ func (p *plan) checkTimes(e *evidence, options Options) error {
 	switch units := forms & formats.EpochUnits; {
 	case options.DayOrder == 0 && forms&formats.DayOrders == formats.DayOrders:
 		return fault.Invalid.Errorf("column %q has both day-first and month-first dates: give --day-first or --month-first, and those that do not fit are set aside", name)
+	case 0 < e.clockDigits && e.clockDigits <= hourDigits:
+		return fault.Invalid.Errorf("the time of day in %q could be hours or minutes: say which, as with --time %q --time-format '%%Y-%%m-%%d %%H'", name, strings.ReplaceAll(name, " + ", ","))
+	case p.order == 0 && forms&formats.EitherOrder != 0 && forms&formats.ShortYear != 0:
+		return fault.Invalid.Errorf("the dates in column %q have years of two digits, and do not show their order: give --day-first or --month-first, "+
+			"or for the year first a --time-format like '%%y/%%m/%%d %%H:%%M'", name)
 	case p.order == 0 && forms&formats.EitherOrder != 0:
 		return fault.Invalid.Errorf("every date in column %q could be day-first or month-first, as 01/02/2024 could: give --day-first or --month-first", name)
 	case options.EpochUnit == 0 && units != 0 && !e.provenTimes:
 		return fault.Invalid.Errorf("every number in column %q could be a date and hour, as 2024021308 could, or epoch seconds in 2030 or later. "+
-			"If they are epoch seconds, give --epoch s; if they are dates, save them like 2024-02-13 08:00:00", name)
+			"If they are epoch seconds, give --epoch s; if they are dates, --time-format %%Y%%m%%d%%H", name)
 	case p.unit != 0 || forms&formats.UnknownUnit == 0:
 	case units != 0:
 		return fault.Invalid.Errorf("the epoch times in column %q have no one unit: give it with --epoch s, ms, us or ns", name)
 	case forms&formats.Dates == 0:
 		return fault.Invalid.Errorf("the numbers in column %q are not epoch times from 1980 to 2099. If they are epoch times, give --epoch s, ms, us or ns; "+
-			"if they are a spreadsheet's day numbers or dates like 20240213, save them like 2024-02-13 08:00:00", name)
+			"if they are a spreadsheet's day numbers, --time-format excel", name)
 	}
 	return nil
 }

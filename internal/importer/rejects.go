@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,8 @@ type Reject struct {
 	record  []byte // valid as long as its chunk
 }
 
+var packedName = regexp.MustCompile(`(?i)\.(gz|zstd?)$`)
+
 const rejectsHeader = "file,line,reason,record\n"
 
 // rejectFiles writes the rejects of a job. Inputs that come to the same file share it.
@@ -37,10 +40,7 @@ type rejectFiles struct {
 // add lists rejects, and returns the path that they went to.
 func (r *rejectFiles) add(input Input, rejects []Reject) (path string, err error) {
 	if path = r.path; path == "" {
-		name := filepath.Base(input.Name)
-		if strings.EqualFold(filepath.Ext(name), ".gz") {
-			name = name[:len(name)-len(".gz")]
-		}
+		name := packedName.ReplaceAllString(filepath.Base(input.Name), "")
 		path = strings.TrimSuffix(name, filepath.Ext(name)) + ".rejects.csv"
 	}
 	r.buffer = r.buffer[:0]

@@ -13,6 +13,8 @@ import (
 type Report struct {
 	Name   string
 	Format string
+	// Counts is what the number of a reject counts: "line" or "record".
+	Counts string
 	// Time, Lon, Lat and ID are the file's columns for the keys. ID is empty if there is none.
 	Time, Lon, Lat, ID string
 	// TimeFormat says how the times were read, and Zone where, if they had no offset.
@@ -37,12 +39,12 @@ type Report struct {
 func (f *file) report() *Report {
 	p := f.plan
 	r := &Report{
-		Name: f.name, Format: f.reader.Describe().Format,
+		Name: f.Name, Counts: p.counts, Format: f.reader.Describe().Format,
 		Time: p.sourceName(timeColumn), Lon: p.sourceName(lonColumn), Lat: p.sourceName(latColumn),
-		TimeFormat: p.describeTimes(f.evidence.keyTimes), Zone: p.zone,
+		TimeFormat: p.describeTimes(&f.evidence), Zone: p.zone,
 		Attrs: p.attrs(), Notes: f.notes(&f.surveyed), Tally: f.surveyed,
 	}
-	if p.hasID {
+	if p.hasID() {
 		r.ID = p.sourceName(firstValueColumn)
 	}
 	if p.mark == ',' {
@@ -54,9 +56,11 @@ func (f *file) report() *Report {
 func (f *file) notes(t *Tally) (notes []string) {
 	p := f.plan
 	for i := p.firstAttr(); i < len(p.columns); i++ {
-		notes = append(notes, p.columns[i].notes(p.sourceName(i), &f.evidence.columns[i])...)
+		if !p.isSpare(i, p.columns[i].Type) {
+			notes = append(notes, p.columns[i].notes(p.sourceName(i), p.counts, &f.evidence.columns[i])...)
+		}
 	}
-	if f.evidence.keyTimes&formats.TooFine != 0 {
+	if (f.evidence.keyTimes|f.evidence.attrTimes)&formats.TooFine != 0 {
 		notes = append(notes, "times are kept to the microsecond, and finer digits are dropped")
 	}
 	if t.runOns > 0 {
@@ -69,8 +73,15 @@ func (f *file) notes(t *Tally) (notes []string) {
 	return notes
 }
 
-func (p *plan) describeTimes(forms formats.TimeForm) string {
+func (p *plan) describeTimes(e *evidence) string {
+	forms := e.keyTimes
 	var parts []string
+	if forms&formats.Typed != 0 {
+		parts = append(parts, "timestamps")
+	}
+	if forms&formats.Formatted != 0 {
+		parts = append(parts, p.format.String())
+	}
 	if forms&formats.YearFirst != 0 {
 		parts = append(parts, "ISO 8601")
 	}
@@ -80,6 +91,12 @@ func (p *plan) describeTimes(forms formats.TimeForm) string {
 	if forms&(formats.DayOrders|formats.EitherOrder) != 0 {
 		parts = append(parts, map[formats.TimeForm]string{formats.DayFirst: "day first", formats.MonthFirst: "month first"}[p.order])
 	}
+	if forms&formats.ShortYear != 0 {
+		parts = append(parts, "years from 1969 to 2068")
+	}
+	if e.clockDigits > 0 {
+		parts = append(parts, "time of day as "+"HHMMSS"[:p.clockDigits])
+	}
 	if units := forms & formats.EpochUnits; p.unit != 0 && forms&(formats.EpochUnits|formats.UnknownUnit) != 0 {
 		parts = append(parts, "epoch "+p.unit.UnitNames()[0])
 	} else if units != 0 {
@@ -88,13 +105,13 @@ func (p *plan) describeTimes(forms formats.TimeForm) string {
 	switch {
 	case forms&formats.Local != 0:
 		parts = append(parts, "read in "+p.zone.String())
-	case forms&formats.Dates != 0:
+	case forms&formats.Dates&^formats.Typed != 0:
 		parts = append(parts, "with offsets")
 	}
 	return strings.Join(parts, ", ")
 }
 
-func (c *column) notes(source string, e *columnEvidence) (notes []string) {
+func (c *column) notes(source, counts string, e *columnEvidence) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	if source != "" && c.Name != source {
 		note("column %q is stored as %q", source, c.Name)
@@ -102,7 +119,7 @@ func (c *column) notes(source string, e *columnEvidence) (notes []string) {
 	switch {
 	case c.Type != table.Text:
 	case e.texts > 0 && (e.numbers >= e.texts || e.seen&(timestamp|boolean) != 0 && e.seen&number == 0 || looksNumeric(e.firstText)):
-		note("%q is text, because line %d has %.40q", c.Name, e.firstTextLine, e.firstText)
+		note("%q is text, because %s %d has %.40q", c.Name, counts, e.firstTextLine, e.firstText)
 	case e.seen&nullWord != 0:
 		note("%q is text, so words like NA and None in it are kept, not read as null", c.Name)
 	case e.texts == 0 && e.seen&(largeInteger|fraction) == largeInteger|fraction:

@@ -56,15 +56,15 @@ func (c *converter) key(row int) sampledKey {
 		line: c.line(row), time: columns[timeColumn].Ints[row],
 		position: geom.Point{Lon: columns[lonColumn].Floats[row], Lat: columns[latColumn].Floats[row]},
 	}
-	if c.plan.hasID {
-		if id, quoting := c.records.Columns[c.plan.columns[firstValueColumn].source].Cell(int(c.live[row])); formats.Nullness(id, quoting) != formats.AlwaysNull {
+	if c.plan.hasID() {
+		if id, quoting := c.sources[firstValueColumn].Text(int(c.live[row])); formats.Nullness(id, quoting) != formats.AlwaysNull {
 			key.id = string(id)
 		}
 	}
-	attrs := c.plan.columns[c.plan.firstAttr():]
+	attrs := c.sources[c.plan.firstAttr():]
 	c.joined = c.joined[:0]
 	for i := range min(len(attrs), maxSampledAttrs) {
-		if cell, quoting := c.records.Columns[attrs[i].source].Cell(int(c.live[row])); len(cell) <= maxSampledAttrBytes && formats.Nullness(cell, quoting) == formats.NotNull {
+		if cell, quoting := attrs[i].Text(int(c.live[row])); len(cell) <= maxSampledAttrBytes && formats.Nullness(cell, quoting) == formats.NotNull {
 			c.joined = append(c.joined, cell...)
 		}
 		c.joined = append(c.joined, cellEnd...)

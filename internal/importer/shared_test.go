@@ -4,10 +4,10 @@ import (
 	"encoding/json/v2"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
@@ -15,23 +15,24 @@ import (
 // Real files belong to their publishers, so they lie beside the checkout, if anywhere.
 const sharedDir = "../../../shared/"
 
-func TestRealTaxiFiles(t *testing.T) {
+func TestRealFiles(t *testing.T) {
 	listing, err := os.ReadFile(sharedDir + "cases/files.json")
 	if err != nil {
-		t.Skip("the real taxi files are not beside the checkout")
+		t.Skip("the real files are not beside the checkout")
 	}
 	var cases []struct {
 		File, Earliest string
 		Rows           int
+		Flags          []string
 		West           float64
 	}
 	must(0, json.Unmarshal(listing, &cases, json.MatchCaseInsensitiveNames(true)))
 	for _, c := range cases {
-		if !strings.HasPrefix(c.File, "taxi/") {
-			continue
+		f, job := newFixture(t), Job{}
+		if slices.Contains(c.Flags, "--day-first") {
+			job.DayOrder = formats.DayFirst
 		}
-		f := newFixture(t)
-		f.load(Job{}, Input{Name: sharedDir + "data/" + c.File})
+		f.load(job, Input{Name: sharedDir + "data/" + c.File})
 		rows := must(table.Collect(f.store.Query(t.Context(), query.Query{Table: "t"})))
 		earliest := time.UnixMicro(slices.Min(rows.Column(table.Time).Ints)).UTC().Format("2006-01-02T15:04:05")
 		if west := slices.Min(rows.Column(table.Lon).Floats); rows.Len() != c.Rows || earliest != c.Earliest || west != c.West {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/table"
 )
 
@@ -112,7 +113,14 @@ func (f *file) checkRejects(t *Tally) error {
 	if t.Rejected() == 0 {
 		return fault.Invalid.Errorf("the file has a header but no rows")
 	}
-	return &rejectsError{tally: *t, hint: f.swapHint(t)}
+	return &rejectsError{tally: *t, hint: f.hint(t), counts: f.plan.counts}
+}
+
+func (f *file) hint(t *Tally) string {
+	if strings.Contains(t.firstBad.Reason, formats.ErrNotTime.Error()) {
+		return "say how the times are written, as with --time-format '%d/%m/%Y %Hh%M'"
+	}
+	return f.swapHint(t)
 }
 
 func (f *file) swapHint(t *Tally) string {
@@ -135,6 +143,7 @@ func Count(n int64, thing string) string {
 type rejectsError struct {
 	tally  Tally
 	hint   string
+	counts string
 	file   string // that lists the rows
 	stored int64  // of a stream, before it came to this
 }
@@ -150,7 +159,7 @@ func (e *rejectsError) Error() string {
 	if t.Bad == 0 {
 		first = t.Rejects[0]
 	}
-	lines := []string{problem + ", so nothing was stored.", fmt.Sprintf("First, line %d: %s.", first.Line, first.Reason)}
+	lines := []string{problem + ", so nothing was stored.", fmt.Sprintf("First, %s %d: %s.", e.counts, first.Line, first.Reason)}
 	if e.stored > 0 {
 		lines[0] = fmt.Sprintf("%s, so the import stopped after storing %s.", problem, Count(e.stored, "row"))
 	}

@@ -1,0 +1,232 @@
+package importer
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/table"
+)
+
+// These match squashed names.
+var (
+	enteredName = regexp.MustCompile(`created|creation|inserted|received|ingested`)
+	revisedName = regexp.MustCompile(`updated|(?:^|last)update|modified|closed|^due`)
+	timeName    = regexp.MustCompile(`time|date|datum|fecha|epoch|unix|^ts$|^t$|^when$|edat$`)
+	theTimeName = regexp.MustCompile(`^(?:time|timestamp|datetime|ts|epoch)(?:utc)?$`)
+	clockName   = regexp.MustCompile(`^(?:acq|utc|gps|local|event|obs|pickup|start|crash)?(?:time|hhmm(?:ss)?|uhrzeit|heure|hora)(?:utc|gmt|ofday|occ)?$`)
+	timeWords   = regexp.MustCompile(`date|time|day|utc`)
+	clockValue  = regexp.MustCompile(`^\d\d?:\d\d`)
+
+	// partNames are of a year, month, day, hour, minute and second, between the words of a role.
+	partNames = []*regexp.Regexp{
+		regexp.MustCompile(`^(.*?)(?:year|yr|yyyy|yy)(.*)$`), regexp.MustCompile(`^(.*?)(?:month|mon|mo|mm)(.*)$`),
+		regexp.MustCompile(`^(.*?)(?:dayofmonth|day|dy|dd)(.*)$`), regexp.MustCompile(`^(.*?)(?:hourofday|hour|hr|hh)(.*)$`),
+		regexp.MustCompile(`^(.*?)(?:minute|min|mn|mm)(.*)$`), regexp.MustCompile(`^(.*?)(?:second|sec|ss)(.*)$`),
+	}
+)
+
+const dateParts, hourPart = 3, 3
+
+// timeFields are the fields that make a time.
+type timeFields struct {
+	// date is one with a date or a whole time, or else a year, a month and a day.
+	date []int
+	// clock is none, or one with the time of day, or else, if inHours, an hour and perhaps a minute and a second.
+	clock   []int
+	inHours bool
+}
+
+func (t *timeFields) all() []int { return slices.Concat(t.date, t.clock) }
+
+// judgeTimes returns the forms of a field's first values, if most of them are times, and otherwise 0.
+func (o Options) judgeTimes(h *head, i int) (forms formats.TimeForm) {
+	parser, balance := formats.NewTimeParser(nil), 0
+	parser.Format = o.TimeFormat
+	for _, text := range h.values(&h.fields[i]) {
+		if _, form, _ := parser.Parse(text); form != 0 && form != formats.UnknownUnit {
+			forms, balance = forms|form, balance+1
+		} else {
+			balance--
+		}
+	}
+	if balance < 0 {
+		return 0
+	}
+	return forms
+}
+
+// The ranks of a candidate for the time, best first.
+const (
+	timeOfPosition = iota // pickup_time, beside pickup_lon
+	plainTime
+	startTime
+	otherNamedTime
+	unreadableTime // it is called time: better to say what is wrong with it than to take another
+	unnamedTime
+	dayOnly
+	endTime
+	enteredTime // bookkeeping: when the row was written down, not when it happened
+	revisedTime
+	notTime
+)
+
+func rankTime(name, role string, forms formats.TimeForm) int {
+	named := timeName.MatchString(name)
+	switch {
+	case forms == 0 && theTimeName.MatchString(name):
+		return unreadableTime
+	case forms == 0, (forms&formats.Dates == 0 || forms&formats.Compact != 0) && !named:
+		return notTime
+	case revisedName.MatchString(name) && !revisedName.MatchString(role):
+		return revisedTime
+	case enteredName.MatchString(name) && !enteredName.MatchString(role):
+		return enteredTime
+	case endName.MatchString(name) && !endName.MatchString(role):
+		return endTime
+	case forms&(formats.HasClock|formats.EpochUnits) == 0:
+		return dayOnly
+	case role != "" && strings.Contains(name, role):
+		return timeOfPosition
+	case theTimeName.MatchString(name) || name == "date":
+		return plainTime
+	case startName.MatchString(name):
+		return startTime
+	case named:
+		return otherNamedTime
+	}
+	return unnamedTime
+}
+
+func (o Options) findTime(h *head, role string, taken []int) (timeFields, error) {
+	if o.Time != "" {
+		return o.namedTime(h)
+	}
+	names, best, bestRank, day, dayRank := h.names(), -1, notTime, -1, notTime
+	for i := range names {
+		if names[i] = squash(names[i]); slices.Contains(taken, i) {
+			names[i] = ""
+			continue
+		}
+		forms := o.judgeTimes(h, i)
+		if rank := rankTime(names[i], role, forms); rank < bestRank {
+			best, bestRank = i, rank
+		}
+		if rank := rankTime(names[i], role, forms|formats.HasClock); rank < dayRank && forms&formats.Dates != 0 && forms&formats.HasClock == 0 {
+			day, dayRank = i, rank
+		}
+	}
+	if bestRank >= unreadableTime && bestRank != unnamedTime {
+		if day >= 0 && (dayRank <= bestRank || bestRank == unreadableTime) {
+			if t := h.withClock([]int{day}, names, true); t.clock != nil {
+				return t, nil
+			}
+		}
+		if date, _ := findParts(names, 0, dateParts, nil); len(date) == dateParts {
+			if t := h.withClock(date, names, true); t.clock != nil || bestRank > dayOnly {
+				return t, nil
+			}
+		}
+	}
+	if best < 0 {
+		return timeFields{}, fault.Invalid.Errorf("the file has no column of times like 2024-02-13 08:00:00 or 1714564800. "+
+			"If it does have one, name it with --time, and any other spelling with --time-format. %s", listColumns(h.names()))
+	}
+	// Spreadsheets and databases pad a date with midnight.
+	if values := h.values(&h.fields[best]); len(values) > 0 && !slices.ContainsFunc(values, func(v []byte) bool { return len(cutMidnight(v)) == len(v) }) {
+		return h.withClock([]int{best}, names, false), nil
+	}
+	return timeFields{date: []int{best}}, nil
+}
+
+// findParts returns the fields of the parts of a time from first on, as far as there are any that share a role.
+func findParts(names []string, first, end int, taken []int) (best []int, role string) {
+	for _, name := range names {
+		words := partNames[first].FindStringSubmatch(name)
+		if words == nil {
+			continue
+		}
+		own, parts := timeWords.ReplaceAllString(words[1]+words[2], ""), slices.Clone(taken)
+		for _, part := range partNames[first:end] {
+			for i, name := range names {
+				if words := part.FindStringSubmatch(name); words != nil && timeWords.ReplaceAllString(words[1]+words[2], "") == own && !slices.Contains(parts, i) {
+					parts = append(parts, i)
+					break
+				}
+			}
+			if len(parts)-len(taken) <= slices.Index(partNames, part)-first {
+				break
+			}
+		}
+		if parts = parts[len(taken):]; len(parts) > len(best) || len(parts) == len(best) && rankRole(own) < rankRole(role) {
+			best, role = parts, own
+		}
+	}
+	return best, role
+}
+
+// withClock finds the time of day that goes with a date. Unless it may guess, that must be named for it.
+func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
+	stem := func(name string) string { return timeWords.ReplaceAllString(name, "") }
+	role := stem(names[date[0]])
+	if len(date) == dateParts {
+		_, role = findParts(names, 0, dateParts, nil)
+	}
+	clock, best := -1, 0
+	for i, name := range names {
+		values, score := h.values(&h.fields[i]), 0
+		if name == "" || slices.Contains(date, i) || len(values) == 0 {
+			continue
+		}
+		switch colon := clockValue.Match(values[0]); {
+		case !colon && !isDigitClock(values[0]):
+		case strings.Contains(name, "time") && stem(name) == role:
+			score = 3
+		case clockName.MatchString(name):
+			score = 2
+		case colon && mayGuess && !endName.MatchString(name) && !spanName.MatchString(name):
+			score = 1
+		}
+		if score > best {
+			clock, best = i, score
+		}
+	}
+	if hours, own := findParts(names, hourPart, len(partNames), date); best < 2 && mayGuess && hours != nil && (own == role || own == "") {
+		return timeFields{date, hours, true}
+	} else if clock >= 0 {
+		return timeFields{date: date, clock: []int{clock}}
+	}
+	return timeFields{date: date}
+}
+
+var spanName = regexp.MustCompile(`duration|elapsed|pace|delay|wait|sun`)
+
+// namedTime reads --time: a column, or several with commas between them.
+func (o Options) namedTime(h *head) (t timeFields, err error) {
+	names := h.names()
+	wanted := strings.Split(o.Time, ",")
+	if slices.ContainsFunc(names, func(name string) bool { return table.SameName(name, o.Time) }) {
+		wanted = []string{o.Time}
+	}
+	for _, name := range wanted {
+		i, err := findNamed(names, table.Time, name)
+		if err != nil {
+			return t, err
+		}
+		t.date = append(t.date, i)
+	}
+	if len(t.date) == 1 || o.TimeFormat != nil {
+		return t, nil
+	}
+	n := 1
+	if len(t.date) >= dateParts && o.judgeTimes(h, t.date[0])&formats.Dates == 0 {
+		n = dateParts
+	}
+	if t.date, t.clock = t.date[:n], t.date[n:]; len(t.clock) > 3 {
+		return t, fault.Invalid.Errorf("--time %q is not a date, or a year, month and day, and then a time of day, or an hour, minute and second; for other parts, give --time-format", o.Time)
+	}
+	t.inHours = len(t.clock) > 1 || len(t.clock) == 1 && partNames[hourPart].MatchString(squash(names[t.clock[0]])) && !clockName.MatchString(squash(names[t.clock[0]]))
+	return t, nil
+}
