@@ -53,9 +53,11 @@ type Options struct {
 }
 
 var (
-	jsonStart   = regexp.MustCompile(`^[\s\x1e]*(\{\s*["}]|\[\s*([{\[]|\]\s*$))`)
-	xmlStart    = regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|!--|(\w+:)?(gpx|kml|html)\b)`)
-	binaryStart = regexp.MustCompile(`^[^\r\n]{0,64}\x00`)
+	jsonStart = regexp.MustCompile(`^[\s\x1e]*(\{\s*["}]|\[\s*([{\[]|\]\s*$))`)
+	// commentedJSON has lines before it that would make it pass for CSV.
+	commentedJSON = regexp.MustCompile("^(\\s*(//|#|/\\*|```).*\n)+\\s*(\\[\\s*)?\\{\\s*\"")
+	xmlStart      = regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|!--|(\w+:)?(gpx|kml|html)\b)`)
+	binaryStart   = regexp.MustCompile(`^[^\r\n]{0,64}\x00`)
 )
 
 // NewReader reads UTF-8 text: CSV, JSON or XML, as its start shows.
@@ -70,6 +72,8 @@ func NewReader(text io.Reader, options Options) (Reader, error) {
 		return nil, fault.Invalid.Errorf("--columns is for CSV without a header, and this file names its own")
 	case isJSON:
 		return newJSONReader(input, options.IsHeader)
+	case commentedJSON.Match(input.pending):
+		return nil, fault.Invalid.Errorf("line 1: JSON cannot have comments or code fences; remove them")
 	case isXML:
 		return options.XML(io.MultiReader(bytes.NewReader(input.pending), unpaused{text}))
 	case binaryStart.Match(input.pending):

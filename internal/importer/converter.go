@@ -69,7 +69,7 @@ func (c *converter) start() {
 	p := c.plan
 	c.times.Order, c.times.Unit, c.times.Format, c.dates.Order, c.dates.Format = p.order, p.unit, p.format, p.order, p.format
 	c.live, c.rejects, c.misfits, c.tally = c.live[:0], c.rejects[:0], c.misfits[:0], Tally{}
-	c.evidence = evidence{columns: append(c.evidence.columns[:0], make([]columnEvidence, len(p.columns))...)}
+	c.evidence = evidence{thousands: p.thousands, columns: append(c.evidence.columns[:0], make([]columnEvidence, len(p.columns))...)}
 	for _, column := range p.columns[len(c.batch.Columns):] {
 		c.batch.Columns = append(c.batch.Columns, table.Column{Name: column.Name, Type: column.Type})
 	}

@@ -70,10 +70,11 @@ func (c class) fits(typ table.Type) bool {
 // evidence is what a survey has seen.
 type evidence struct {
 	keyTimes, attrTimes formats.TimeForm
-	points, commas      int64 // coordinates with each decimal mark
-	strings             int64 // coordinates that are JSON strings
-	clockDigits         int   // the most that a time of day without colons has
-	provenTimes         bool  // some key time cannot be YYYYMMDDHH
+	points, commas      int64  // coordinates with each decimal mark
+	strings             int64  // coordinates that are JSON strings
+	clockDigits         int    // the most that a time of day without colons has
+	thousands           string // the mark between them
+	provenTimes         bool   // some key time cannot be YYYYMMDDHH
 	columns             []columnEvidence
 }
 
@@ -88,6 +89,7 @@ func (e *evidence) add(other *evidence) {
 	e.keyTimes, e.attrTimes = e.keyTimes|other.keyTimes, e.attrTimes|other.attrTimes
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
 	e.provenTimes = e.provenTimes || other.provenTimes
+	e.thousands = cmp.Or(e.thousands, other.thousands)
 	e.strings, e.clockDigits = e.strings+other.strings, max(e.clockDigits, other.clockDigits)
 	e.columns = append(e.columns, make([]columnEvidence, max(0, len(other.columns)-len(e.columns)))...)
 	for i, more := range other.columns {
@@ -107,7 +109,7 @@ func (e *evidence) notation(options Options) notation {
 		dates = e.attrTimes
 	}
 	n := notation{
-		mark: '.', clockDigits: minuteDigits, quotesNumbers: 2*e.strings > e.points+e.commas,
+		mark: '.', thousands: e.thousands, clockDigits: minuteDigits, quotesNumbers: 2*e.strings > e.points+e.commas,
 		order: cmp.Or(options.DayOrder, ifOnlyOne(dates&formats.DayOrders)),
 		unit:  cmp.Or(options.EpochUnit, ifOnlyOne(e.keyTimes&formats.EpochUnits)),
 	}
@@ -151,7 +153,10 @@ func (c *converter) classify(cells *formats.Cells) (e columnEvidence) {
 		case len(cell) == 0 && quoting != formats.String:
 			continue
 		default:
-			if kind = class(formats.FormOfNumber(cell, c.plan.mark)); kind == 0 {
+			if kind = class(formats.FormOfNumber(cell, c.plan.mark)); kind == 0 && c.plan.thousands != "" {
+				kind = class(formats.FormOfNumber(c.ungrouped(cell), c.plan.mark))
+			}
+			if kind == 0 {
 				kind = c.classifyOther(cell, quoting)
 			} else if quoting == formats.String && !c.plan.quotesNumbers {
 				kind <<= inString
@@ -160,6 +165,7 @@ func (c *converter) classify(cells *formats.Cells) (e columnEvidence) {
 			}
 		}
 		if e.seen |= kind; kind == text {
+			c.noteThousands(cell)
 			if e.texts++; e.texts == 1 {
 				e.firstText, e.firstTextLine = string(cell[:min(len(cell), 80)]), c.line(row)
 			}

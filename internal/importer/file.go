@@ -19,9 +19,9 @@ import (
 const (
 	// maxWorkers bounds the memory. Reading is serial, and could not feed more.
 	maxWorkers = 32
-	// maxSurveys is one to find the decimal mark and time format, one for the day order that
-	// only the attributes of rows so gained show, and one that finds nothing new.
-	maxSurveys = 3
+	// maxSurveys is one to find the decimal mark and time format, two for what only
+	// the values so gained show, and one that finds nothing new.
+	maxSurveys = 4
 )
 
 // file is an input that has been surveyed: a regular file in whole, a stream by its first chunk.

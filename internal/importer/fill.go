@@ -24,6 +24,9 @@ func (c *converter) fill(i int, typ table.Type) {
 		for row, record := range c.live {
 			cell, _ := cells.Cell(int(record))
 			value, ok := formats.ParseFloat(cell, c.plan.mark)
+			if !ok {
+				value, ok = formats.ParseFloat(c.ungrouped(cell), c.plan.mark)
+			}
 			if column.Floats[row] = value; !ok || formats.IsPaddedWhole(cell) {
 				column.Floats[row] = 0
 				c.nullOrMisfit(i, row)
@@ -72,6 +75,9 @@ func (c *converter) intParser(typ table.Type) func([]byte) (int64, bool) {
 	default:
 		return func(cell []byte) (int64, bool) {
 			value, ok := formats.ParseInt(cell)
+			if !ok {
+				value, ok = formats.ParseInt(c.ungrouped(cell))
+			}
 			return value, ok && !formats.IsPaddedWhole(cell)
 		}
 	}

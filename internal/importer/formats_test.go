@@ -81,6 +81,7 @@ func TestJSONLayouts(t *testing.T) {
 		{content: `{"data":[` + a + "]", want: "after the records, the JSON is cut short"},
 		{content: `{"van":[` + a + `],"bus":[` + b + "]}", want: `both "van" and "bus" hold records`},
 		{content: "[" + a + "] oops", want: `"oops`},
+		{content: "// saved\n" + a, want: "cannot have comments"},
 		{content: "[]", want: "no records"},
 		{content: "[[1,2],[3,4]]", want: "record 1: the JSON has \"[1,2]\" in place of an object"},
 		{content: `[{"a":` + strings.Repeat("[", 1e6), want: "the limit is 256 levels"},
@@ -297,4 +298,13 @@ func TestFolders(t *testing.T) {
 	if ignored != "/notes.txt, /part.rejects.csv" {
 		t.Errorf("ignored %q", ignored)
 	}
+}
+
+func TestThousands(t *testing.T) {
+	check(t, []example{
+		{content: "time;lon;lat;a;b\n@;1.5;2;-1,234,567.5;1,200\n@;3;4;5;12", want: "[{a float} {b int}] @,1.5,2,,-1234567.5,1200"},
+		{content: "time;lon;lat;a;b\n@;1,5;2;1.234,500;1.200", want: "@,1.5,2,,1234.5,1200"},
+		{content: "time;lon;lat;a;b;c\n@;1,5;2;1 234,5;612 345 678;1 20", want: "@,1.5,2,,1234.5,612 345 678,1 20"},
+		{content: "time;lon;lat;a;b\n@;1.5;2;1,200;1.234,5", want: "[{a text} {b text}]"},
+	})
 }

@@ -40,6 +40,7 @@ type plan struct {
 type notation struct {
 	mark        byte
 	order, unit formats.TimeForm
+	thousands   string
 	clockDigits int
 	// quotesNumbers says that JSON has even its coordinates as strings, so that a string may be any number.
 	quotesNumbers bool

@@ -7,9 +7,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
@@ -82,11 +80,7 @@ func BenchmarkImport(b *testing.B) {
 			writeCSV(file, w.rows(), ugly.change)
 			for b.Loop() {
 				dir = b.TempDir()
-				run := exec.CommandContext(ctx, command, "import", "--dir", dir, "trips", file)
-				if output, err := run.CombinedOutput(); err != nil {
-					b.Fatalf("%v: %s", err, output)
-				}
-				peak = float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+				_, peak = timeCommand(b, command, "import", "--dir", dir, "trips", file)
 			}
 			seconds, rows := b.Elapsed().Seconds()/float64(b.N), float64(*rowsFlag)
 			perRow, opening := float64(directorySize(dir))/rows, timeOpening(dir)
