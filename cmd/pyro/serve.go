@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/fault"
-	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/server"
 )
 
@@ -77,13 +75,8 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.Memory, err = a.memoryBytes(); err != nil {
 		return err
 	}
-	if f.Dir = a.dir; os.Getenv("GOMEMLIMIT") == "" {
-		// The budget counts live memory, and left alone the collector would let the heap reach twice that.
-		const runtimeBytes = 32 << 20
-		debug.SetMemoryLimit(cmp.Or(f.Memory, region.DefaultMemory)/8*9 + runtimeBytes)
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(400) // the limit bounds the heap, so a small one need not be collected often
-		}
+	if f.Dir = a.dir; limitHeap(f.Memory) && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400) // the limit bounds the heap, so a small one need not be collected often
 	}
 	s, err := a.awaitStore(ctx, func() (*server.Server, error) {
 		s, err := server.Start(f.Config)

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -47,7 +50,7 @@ func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Stor
 		return err
 	}
 	var options []pyro.Option
-	if memory > 0 {
+	if limitHeap(memory); memory > 0 {
 		options = append(options, pyro.WithMemory(memory))
 	}
 	if absent == fail {
@@ -112,6 +115,17 @@ func (a *app) awaitStore[Store any](ctx context.Context, open func() (Store, err
 			return store, context.Cause(ctx)
 		}
 	}
+}
+
+// limitHeap reports false if the user has set a limit. The budget counts live memory,
+// and left alone the collector would let the heap reach twice that.
+func limitHeap(budget int64) bool {
+	const runtimeBytes = 32 << 20
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return false
+	}
+	debug.SetMemoryLimit(cmp.Or(budget, region.DefaultMemory)/8*9 + runtimeBytes)
+	return true
 }
 
 // memoryBytes returns 0 if no budget is given.

@@ -31,7 +31,8 @@ func TestAPanicInTheCallersLoopLeavesNoSpill(t *testing.T) {
 	s := shuffled(t, fs, 200_000)
 	func() {
 		defer func() { _ = recover() }()
-		for range s.Query(t.Context(), query.Query{Table: "t", OrderBy: []string{"n"}}) {
+		for _, err := range s.Query(t.Context(), query.Query{Table: "t", OrderBy: []string{"n"}}) {
+			Must(t, err)
 			panic("of the caller")
 		}
 	}()

@@ -20,9 +20,10 @@ type jsonReader struct {
 	input    *chunker
 	isHeader func([]string) bool
 	jsonLayout
-	features   bool
-	featureID  []byte // what a feature's own id is called
-	notDegrees error
+	features bool
+	// These are what a feature's own members are called. Its properties have the first claim to a name.
+	idName, shapeName []byte
+	notDegrees        error
 
 	closed  bool // the array has ended
 	count   int64
@@ -36,15 +37,13 @@ func newJSONReader(input *chunker, isHeader func([]string) bool) (Reader, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &jsonReader{input: input, isHeader: isHeader, jsonLayout: layout, featureID: []byte(table.ID)}
+	r := &jsonReader{input: input, isHeader: isHeader, jsonLayout: layout}
 	r.notDegrees = checkCRS(input.pending[skipSpace(input.pending, 0):])
 	input.skip(layout.start, jsonLines)
 	for {
 		first := input.pending[skipSpace(input.pending, 0):]
 		if _, err := valueEnd(first, 0); !errors.Is(err, errCutShort) || r.lines || input.ended || len(input.pending) > MaxRecordBytes {
-			if r.features = isFeature(first); Member(first, "properties", table.ID) != nil {
-				r.featureID = []byte("feature_id")
-			}
+			r.features, r.idName, r.shapeName = isFeature(first), memberName(first, table.ID), memberName(first, geometryName)
 			return r, nil
 		}
 		if err := input.readMore(); err != nil {
@@ -53,10 +52,17 @@ func newJSONReader(input *chunker, isHeader func([]string) bool) (Reader, error)
 	}
 }
 
+func memberName(feature []byte, name string) []byte {
+	if Member(feature, "properties", name) != nil {
+		name = "feature_" + name
+	}
+	return []byte(name)
+}
+
 func (r *jsonReader) Describe() Description {
 	d := Description{Format: r.describe(r.features), Counted: !r.lines}
 	if r.features {
-		d.Geometry, d.NotDegrees = geometryName, r.notDegrees
+		d.Geometry, d.NotDegrees = string(r.shapeName), r.notDegrees
 	}
 	return d
 }
@@ -173,7 +179,9 @@ func (s *recordSplitter) split(record []byte) error {
 		case string(name) == "properties" && value[0] == '{':
 			err = s.splitProperties(value)
 		case string(name) == table.ID:
-			err = s.set(s.featureID, value)
+			err = s.set(s.idName, value)
+		case string(name) == geometryName:
+			err = s.set(s.shapeName, value)
 		case string(name) != "type" && string(name) != "bbox" && string(name) != "properties":
 			err = s.set(name, value)
 		}
@@ -190,8 +198,8 @@ func (s *recordSplitter) split(record []byte) error {
 func (s *recordSplitter) splitProperties(properties []byte) error {
 	o := object{text: properties}
 	for name, value, ok := o.next(); ok; name, value, ok = o.next() {
-		if string(name) == geometryName {
-			name = []byte("properties." + geometryName)
+		if bytes.Equal(name, s.shapeName) {
+			name = append([]byte("properties."), name...)
 		}
 		if err := s.set(name, value); err != nil {
 			return err
@@ -209,7 +217,7 @@ func (s *recordSplitter) set(name, value []byte) error {
 	switch s.next = i + 1; {
 	case len(cells.cells) > row:
 		return fmt.Errorf("the record has %.60q twice", name)
-	case s.features && value[0] == '{' && string(name) == geometryName:
+	case s.features && value[0] == '{' && bytes.Equal(name, s.shapeName):
 		cells.Set(row, value, Nested) // it is checked as it is parsed
 	default:
 		if err := cells.SetJSON(row, value); err != nil {

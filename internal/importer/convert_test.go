@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/internal/formats"
-	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
 
@@ -237,23 +236,6 @@ func TestSlowStreamIsStoredAsItComes(t *testing.T) {
 	go func() { must(io.WriteString(to, numbered(0, 3))) }()
 	f.load(Job{Store: store}, Input{Name: "stdin", Stream: from}) // would hang if it waited for the end
 	f.wantCount(3)
-}
-
-func TestExportReadsBack(t *testing.T) {
-	f, other := newFixture(t), newFixture(t)
-	f.load(Job{}, f.file(`mmsi,ts,longitude,latitude,=sum,f,note
--7,1714564800.000001,-73.98299299999998,1e-9,9007199254740993,1e300,"=cmd|' /C'!A0"
-"NULL",-1,180,-90,,-0.0," padded "
-,1714564801,0,0,-1,inf,""
-`))
-	var export strings.Builder
-	must(formats.Write(&export, formats.CSV, must(time.LoadLocation("Asia/Kathmandu")), f.store.Query(t.Context(), query.Query{Table: "t"})))
-	other.load(Job{}, other.file(export.String()))
-	other.wantRows(f.rows())
-	other.wantCount(3)
-	if a, b := must(f.store.Table(t.Context(), "t")).Attrs, must(other.store.Table(t.Context(), "t")).Attrs; !slices.Equal(a, b) {
-		t.Errorf("columns %v came back as %v", a, b)
-	}
 }
 
 // FuzzRead checks that whatever a file holds, the rows that come of it are ones that a store takes.

@@ -156,11 +156,12 @@ func (c *converter) classify(cells *formats.Cells) (e columnEvidence) {
 			if kind = class(formats.FormOfNumber(cell, c.plan.mark)); kind == 0 && c.plan.thousands != "" {
 				kind = class(formats.FormOfNumber(c.ungrouped(cell), c.plan.mark))
 			}
-			if kind == 0 {
+			switch {
+			case kind == 0:
 				kind = c.classifyOther(cell, quoting)
-			} else if quoting == formats.String && !c.plan.quotesNumbers {
+			case quoting == formats.String && !c.plan.quotesNumbers:
 				kind <<= inString
-			} else {
+			default:
 				e.numbers++
 			}
 		}

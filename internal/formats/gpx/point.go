@@ -167,7 +167,7 @@ func attribute(tag []byte, name string) []byte {
 	return nil
 }
 
-func (p *pointParser) extension(name, mark, text []byte) (err error) {
+func (p *pointParser) extension(name, mark, text []byte) error {
 	switch {
 	case string(mark) == markText:
 		return p.add(name, text, formats.Literal)
@@ -176,11 +176,11 @@ func (p *pointParser) extension(name, mark, text []byte) (err error) {
 	case len(text) > 0:
 		return p.add(name, text, formats.Bare)
 	case string(mark) == markNull:
-		p.last, err = p.records.Column(name, p.last+1)
+		return p.add(name, []byte("null"), formats.Bare)
 	case string(mark) == markEast:
 		p.east = true
 	}
-	return err
+	return nil
 }
 
 // inUTC gives an offset to a time without one, as GPX defines it to be in UTC.

@@ -61,7 +61,7 @@ func TestWriteThenRead(t *testing.T) {
 		}
 	}
 	want := []string{
-		`time=1970-01-01T00:00:00Z lon=180 lat=-90 ele=3.0 f=-2.0 text=""`,
+		`time=1970-01-01T00:00:00Z lon=180 lat=-90 ele=3.0 2 é_x0041_=null f=-2.0 text="" doc=null seen=null`,
 		"time=1970-01-01T00:01:00Z lon=-180 lat=90 id=\" 007\" ele=100000000000000000000.0 2 é_x0041_=-9223372036854775808 f=1e+20 text=\"12\" doc=`{\"a\":\"&\"}`",
 		"time=1970-01-01T00:02:00Z lon=0.0000001 lat=0.25 id=\" 007\" ele=Infinity 2 é_x0041_=1 f=0.5 text=\"<\\r\\n>\" doc=`1` seen=1970-01-01T01:00:00+01:00",
 	}
