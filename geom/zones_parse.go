@@ -14,7 +14,7 @@ import (
 
 // ParseZones reads a text as [Parse] does, but makes a zone of each feature, row or WKT geometry.
 // Its name is the text or number in nameProperty, which matches in any letter case.
-// If nameProperty is empty, the name is the property "name", or else the feature's id,
+// If nameProperty is empty, the name is the property "name" or "zone", or else the feature's id,
 // or else its position, counted from 1.
 func ParseZones(data []byte, nameProperty string) (*Zones, error) {
 	r := zoneReader{property: nameProperty}
@@ -54,7 +54,7 @@ func (r *zoneReader) name(feature *geoJSONObject, position int) (string, error) 
 	var properties map[string]jsontext.Value
 	_ = json.Unmarshal(feature.properties, &properties, lenientJSON) // anything but an object has none
 	if r.property == "" {
-		for _, value := range []jsontext.Value{property(properties, "name"), feature.id} {
+		for _, value := range []jsontext.Value{property(properties, "name"), property(properties, "zone"), feature.id} {
 			if name, _ := asName(value); name != "" {
 				return name, nil
 			}

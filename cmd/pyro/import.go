@@ -161,7 +161,7 @@ func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) e
 	}
 	var start time.Time
 	job.Progress = func(stage importer.Stage, done, total int64) { a.progress(string(stage), done, total) }
-	job.Ignored = func(names string) { a.say("Left out, as not named like data: %s.", names) }
+	job.Ignored = func(names, reason string) { a.say("Left out, as %s: %s.", reason, names) }
 	job.Planned = a.sayPlan
 	job.Finished = func(report *importer.Report) {
 		a.sayOutcome(job, report, time.Since(start))

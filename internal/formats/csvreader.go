@@ -56,7 +56,7 @@ func newCSVReader(input *chunker, options Options) (*csvReader, error) {
 	}
 	switch {
 	case r.named == 0:
-		return nil, fault.Invalid.Errorf("the file is empty")
+		return nil, ErrEmpty
 	case len(r.names) > table.MaxColumns:
 		return nil, errManyColumns
 	}

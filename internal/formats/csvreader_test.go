@@ -35,11 +35,11 @@ type content struct {
 func startsWithA(names []string) bool { return len(names) > 1 && names[0] == "a" }
 
 func readAll(file io.Reader) (c content, err error) {
-	text, err := unpack.Text(file)
+	unpacked, err := unpack.Open(file)
 	if err != nil {
 		return c, err
 	}
-	return readText(text)
+	return readText(unpack.Decode(unpacked, nil))
 }
 
 func readText(text io.Reader) (c content, err error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,13 +38,13 @@ func findLayout(input *chunker, isHeader func([]string) bool) (jsonLayout, error
 		switch {
 		case err == nil && isAt(head, skipSpace(head, end), '{'):
 			return jsonLayout{lines: oneLine && len(bytes.TrimSpace(firstLine[end-start:])) == 0}, nil
-		case err != nil && isAt(rest, 0, '{') && !bytes.HasSuffix(firstLine, []byte("[")) && !bytes.Contains(firstLine, []byte("[{")):
+		case err != nil && isAt(rest, 0, '{') && isRecord(head[start:], isHeader):
 			return jsonLayout{lines: true}, nil // whose first is broken
 		case !errors.Is(err, errCutShort) || input.ended || len(head) >= jsonHeadBytes:
 			if wrapped, ok := findWrapped(head, start, isHeader); ok {
 				return wrapped, nil
 			}
-			return jsonLayout{lines: oneLine}, nil
+			return jsonLayout{lines: oneLine || err != nil && isAt(rest, 0, '{')}, nil
 		}
 		if err := input.readMore(); err != nil {
 			return jsonLayout{}, err
@@ -55,17 +56,27 @@ func findLayout(input *chunker, isHeader func([]string) bool) (jsonLayout, error
 // the first array of objects with a position, or the first of any objects.
 func findWrapped(head []byte, start int, isHeader func([]string) bool) (jsonLayout, bool) {
 	arrays := findArrays(head, start, nil)
-	if len(arrays) == 0 {
+	if len(arrays) == 0 || isRecord(head[start:], isHeader) {
 		return jsonLayout{}, false
 	}
 	i := slices.IndexFunc(arrays, func(a jsonLayout) bool { return a.path[len(a.path)-1] == "features" })
-	if i < 0 && !isHeader(leafNames(head[start:], 0)) {
+	if i < 0 {
 		i = slices.IndexFunc(arrays, func(a jsonLayout) bool { return a.holdsPositions(head, isHeader) })
 	}
-	if i < 0 && (isHeader(leafNames(head[start:], 1)) || isFeature(head[start:])) {
-		return jsonLayout{}, false
+	return arrays[max(i, 0)], i >= 0 || !isHeader(leafNames(head[start:], 1))
+}
+
+// isRecord reports whether an object has a position of its own.
+func isRecord(value []byte, isHeader func([]string) bool) bool {
+	if string(Member(value, "type")) == `"FeatureCollection"` {
+		return false
 	}
-	return arrays[max(i, 0)], true
+	for _, member := range Members(value) {
+		if p, err := ParsePoint(bytes.Trim(member, `"`), String); err == nil && !math.IsNaN(p[0]) {
+			return true
+		}
+	}
+	return isHeader(leafNames(value, 0)) || isFeature(value)
 }
 
 const maxWrapping = 4
@@ -79,7 +90,7 @@ func findArrays(text []byte, start int, path []string) (arrays []jsonLayout) {
 		}
 		if inner := append(slices.Clip(path), string(name)); isAt(text, o.pos, '{') && len(inner) < maxWrapping {
 			arrays = append(arrays, findArrays(text, o.pos, inner)...)
-		} else if isAt(text, o.pos, '[') && (isAt(text, skipSpace(text, o.pos+1), '{') || string(name) == "features") {
+		} else if first := skipSpace(text, o.pos+1); isAt(text, o.pos, '[') && (isAt(text, first, '{') || string(name) == "features" && isAt(text, first, ']')) {
 			arrays = append(arrays, jsonLayout{inArray: true, path: inner, start: o.pos + 1})
 		}
 		if _, ok := o.value(); !ok {
@@ -89,8 +100,14 @@ func findArrays(text []byte, start int, path []string) (arrays []jsonLayout) {
 }
 
 func (l *jsonLayout) holdsPositions(text []byte, isHeader func([]string) bool) bool {
-	first := text[skipSpace(text, l.start):]
-	return isHeader(leafNames(first, 1)) || isFeature(first)
+	const most = 100
+	seen := 0
+	for _, record := range Members(text[l.start-1:]) {
+		if seen++; seen > most || isRecord(record, isHeader) || isHeader(leafNames(record, 1)) {
+			return seen <= most
+		}
+	}
+	return false
 }
 
 // leafNames lists an object's members, and those of the objects in it down to a depth.

@@ -177,12 +177,12 @@ func (s *recordSplitter) split(record []byte) error {
 		case !s.features:
 			err = s.set(name, value)
 		case string(name) == "properties" && value[0] == '{':
-			err = s.splitProperties(value)
+			err = s.splitProperties(value, record)
 		case string(name) == table.ID:
 			err = s.set(s.idName, value)
 		case string(name) == geometryName:
 			err = s.set(s.shapeName, value)
-		case string(name) != "type" && string(name) != "bbox" && string(name) != "properties":
+		case (string(name) != "type" || string(value) != `"Feature"`) && string(name) != "bbox" && string(name) != "properties":
 			err = s.set(name, value)
 		}
 		if err != nil {
@@ -195,10 +195,10 @@ func (s *recordSplitter) split(record []byte) error {
 	return o.err
 }
 
-func (s *recordSplitter) splitProperties(properties []byte) error {
+func (s *recordSplitter) splitProperties(properties, feature []byte) error {
 	o := object{text: properties}
 	for name, value, ok := o.next(); ok; name, value, ok = o.next() {
-		if bytes.Equal(name, s.shapeName) {
+		if bytes.Equal(name, s.shapeName) || bytes.Equal(name, s.idName) && Member(feature, table.ID) != nil {
 			name = append([]byte("properties."), name...)
 		}
 		if err := s.set(name, value); err != nil {

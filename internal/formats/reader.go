@@ -16,6 +16,9 @@ const MaxRecordBytes = 16 << 20
 // The [Reader] sets [Records.Paused], and reads on at its next call.
 var ErrPause = errors.New("no more input for now")
 
+// ErrEmpty is the error of a file without records.
+var ErrEmpty = fault.Invalid.Errorf("the file is empty")
+
 // Reader reads the records of one file.
 type Reader interface {
 	// Describe says what is known of the file before its records.
@@ -75,7 +78,7 @@ func NewReader(text io.Reader, options Options) (Reader, error) {
 	case commentedJSON.Match(input.pending):
 		return nil, fault.Invalid.Errorf("line 1: JSON cannot have comments or code fences; remove them")
 	case isXML:
-		return options.XML(io.MultiReader(bytes.NewReader(input.pending), unpaused{text}))
+		return options.XML(io.MultiReader(bytes.NewReader(input.pending), text))
 	case binaryStart.Match(input.pending):
 		return nil, fault.Invalid.Errorf("the file is binary, or UTF-16 without a byte-order mark; for that, give --encoding utf-16le")
 	}
@@ -83,16 +86,4 @@ func NewReader(text io.Reader, options Options) (Reader, error) {
 		return nil, err
 	}
 	return newCSVReader(input, options)
-}
-
-// unpaused waits out the pauses of a slow input.
-type unpaused struct{ io.Reader }
-
-func (u unpaused) Read(p []byte) (n int, err error) {
-	for err = ErrPause; errors.Is(err, ErrPause); {
-		if n, err = u.Reader.Read(p); n > 0 && errors.Is(err, ErrPause) {
-			return n, nil
-		}
-	}
-	return n, err
 }

@@ -60,6 +60,8 @@ func (r *Records) Column(name []byte, guess int) (int, error) {
 		return guess, nil
 	} else if i, ok := r.named[string(name)]; ok {
 		return i, nil
+	} else if len(name) > table.MaxNameBytes {
+		return 0, table.CheckName("column", string(name))
 	} else if len(r.Columns) == table.MaxColumns {
 		return 0, errManyColumns
 	}

@@ -46,6 +46,16 @@ func ParseTimeFormat(pattern string) (*TimeFormat, error) {
 
 func (f *TimeFormat) String() string { return f.pattern }
 
+// ClockDigits returns how many digits the pattern's end has if it is a time of day without separators, or else 0.
+func (f *TimeFormat) ClockDigits() int {
+	for _, clock := range []string{" %H%M", " %H%M%S"} {
+		if strings.HasSuffix(f.pattern, clock) {
+			return len(clock) - 1
+		}
+	}
+	return 0
+}
+
 func (f *TimeFormat) isSerial() bool { return strings.EqualFold(f.pattern, serialFormat) }
 
 func (f *TimeFormat) parse(text []byte, p *TimeParser) (micros int64, form TimeForm, err error) {

@@ -17,6 +17,8 @@ type converter struct {
 	times *formats.TimeParser // of the key
 	dates *formats.TimeParser // of attributes, whose epoch times need not have the key's unit
 	view
+	points  *formats.Cells
+	sides   []*formats.Cells // of the plan's hemispheres
 	sources []*formats.Cells // of each column of the plan
 
 	live     []uint32 // the record of each row of batch
@@ -31,7 +33,7 @@ type converter struct {
 }
 
 func newConverter(p *plan) *converter {
-	return &converter{plan: p, times: formats.NewTimeParser(p.zone), dates: formats.NewTimeParser(p.zone)}
+	return &converter{plan: p, times: formats.NewTimeParser(p.keyZone), dates: formats.NewTimeParser(p.zone)}
 }
 
 func (c *converter) line(row int) int64 { return c.records.Rows[c.live[row]].Line }
@@ -76,9 +78,14 @@ func (c *converter) start() {
 	c.batch.Reset()
 	c.reset()
 	c.sources = append(c.sources[:0], c.timeCells())
+	c.sides = c.sides[:0]
+	for _, i := range p.hemispheres {
+		c.sides = append(c.sides, c.texts(&p.fields[i]))
+	}
 	var axes [4]*formats.Cells
 	if p.hasPoints() {
-		axes = c.splitPoints(c.texts(p.field(lonColumn)))
+		c.points = c.texts(p.field(lonColumn))
+		axes = c.splitPoints(c.points)
 	}
 	for i := lonColumn; i < len(p.columns); i++ {
 		switch f := p.field(i); {

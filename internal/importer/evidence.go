@@ -70,11 +70,11 @@ func (c class) fits(typ table.Type) bool {
 // evidence is what a survey has seen.
 type evidence struct {
 	keyTimes, attrTimes formats.TimeForm
-	points, commas      int64  // coordinates with each decimal mark
-	strings             int64  // coordinates that are JSON strings
-	clockDigits         int    // the most that a time of day without colons has
-	thousands           string // the mark between them
-	provenTimes         bool   // some key time cannot be YYYYMMDDHH
+	points, commas      int64    // coordinates with each decimal mark
+	strings             int64    // coordinates that are JSON strings
+	clocks              [3]int64 // times of day without colons, by their digits: up to 2, 4 and 6
+	thousands           string   // the mark between them
+	provenTimes         bool     // some key time cannot be YYYYMMDDHH
 	columns             []columnEvidence
 }
 
@@ -90,7 +90,10 @@ func (e *evidence) add(other *evidence) {
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
 	e.provenTimes = e.provenTimes || other.provenTimes
 	e.thousands = cmp.Or(e.thousands, other.thousands)
-	e.strings, e.clockDigits = e.strings+other.strings, max(e.clockDigits, other.clockDigits)
+	e.strings += other.strings
+	for i, n := range other.clocks {
+		e.clocks[i] += n
+	}
 	e.columns = append(e.columns, make([]columnEvidence, max(0, len(other.columns)-len(e.columns)))...)
 	for i, more := range other.columns {
 		c := &e.columns[i]
@@ -110,13 +113,13 @@ func (e *evidence) notation(options Options) notation {
 	}
 	n := notation{
 		mark: '.', thousands: e.thousands, clockDigits: minuteDigits, quotesNumbers: 2*e.strings > e.points+e.commas,
-		order: cmp.Or(options.DayOrder, ifOnlyOne(dates&formats.DayOrders)),
+		order: cmp.Or(options.DayOrder, ifOnlyOne(dates&formats.DayOrders), options.earlierOrder),
 		unit:  cmp.Or(options.EpochUnit, ifOnlyOne(e.keyTimes&formats.EpochUnits)),
 	}
-	if e.commas > e.points {
+	if e.commas > e.points && !n.quotesNumbers { // JSON's own numbers have points
 		n.mark = ','
 	}
-	if e.clockDigits > minuteDigits {
+	if e.clocks[2] > 0 {
 		n.clockDigits = secondDigits
 	}
 	return n
@@ -167,7 +170,7 @@ func (c *converter) classify(cells *formats.Cells) (e columnEvidence) {
 		}
 		if e.seen |= kind; kind == text {
 			c.noteThousands(cell)
-			if e.texts++; e.texts == 1 {
+			if e.texts++; e.texts == 1 && quoting < formats.Literal {
 				e.firstText, e.firstTextLine = string(cell[:min(len(cell), 80)]), c.line(row)
 			}
 		}

@@ -125,6 +125,12 @@ func (h *head) values(f *field, only ...formats.Quoting) (values [][]byte) {
 	return values
 }
 
+// allAre reports whether a field has values at the head, and all pass a test.
+func (h *head) allAre(i int, test func([]byte) bool) bool {
+	values := h.values(&h.fields[i])
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v []byte) bool { return !test(v) })
+}
+
 // addMembers adds a field for each member of a nested value, unless it is a list that is too long to be a position.
 func (h *head) addMembers(parent field, value []byte, known map[string]bool) {
 	const maxDepth, maxMembers = 3, 500

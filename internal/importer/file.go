@@ -96,7 +96,7 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 		return err
 	}
 	f.plan.widen(&f.evidence)
-	return errors.Join(f.plan.checkTimes(&f.evidence, f.options), f.plan.checkStrict(schema))
+	return errors.Join(f.plan.checkTimes(&f.evidence, &f.surveyed, f.options), f.plan.checkStrict(schema))
 }
 
 // makePlan goes by the first chunk. Where records name their own columns, the keys may show only in a later one.
@@ -113,7 +113,7 @@ func (f *file) makePlan(schema table.Schema) (err error) {
 		first.reset()
 		h := newHead(&first, f.reader.Describe(), f.partition)
 		if len(first.records.Rows) == 0 && h.Columns == nil {
-			if err = fault.Invalid.Errorf("the file has no records"); more {
+			if err = fmt.Errorf("%w: it has no records", formats.ErrEmpty); more {
 				bad := first.records.Malformed[0]
 				err = fault.Invalid.Errorf("%s %d: %w", counts(h.Description), bad.Line, bad.Reason)
 			}
@@ -259,6 +259,9 @@ func (f *file) convert(ctx context.Context, deliver func(*converter) error) erro
 		return err
 	} else if sum != f.content {
 		return fault.Invalid.Errorf("the file changed while it was being imported")
+	}
+	if f.loaded.Bad > f.surveyed.Bad {
+		return f.checkRejects(&f.loaded)
 	}
 	return nil
 }

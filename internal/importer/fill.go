@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
@@ -69,7 +70,10 @@ func (c *converter) intParser(typ table.Type) func([]byte) (int64, bool) {
 		return parseFlag
 	case table.Timestamp:
 		return func(cell []byte) (int64, bool) {
-			time, _, err := c.dates.Parse(cell)
+			time, form, err := c.dates.ParseDate(cell)
+			if form == 0 {
+				time, _, err = c.dates.Parse(cell)
+			}
 			return time, err == nil
 		}
 	default:
@@ -100,7 +104,7 @@ func (c *converter) fillTexts(i int) {
 	c.joined, c.ends = c.joined[:0], c.ends[:0]
 	for row, record := range c.live {
 		cell, quoting := cells.Cell(int(record))
-		if quoting == formats.String && column.Type == table.JSON {
+		if column.Type == table.JSON && (quoting == formats.String || bytes.HasSuffix(cell, []byte("Infinity"))) {
 			c.joined, _ = jsontext.AppendQuote(c.joined, cell) // the chunk is UTF-8
 		} else if null := formats.Nullness(cell, quoting); null == formats.AlwaysNull || null != formats.NotNull && column.Type == table.JSON {
 			c.setNull(column, row)
@@ -131,13 +135,15 @@ func (c *converter) setNull(column *table.Column, row int) {
 	column.Nulls[row] = true
 }
 
+const misfitWords = "does not fit the table's "
+
 // nullOrMisfit deals with a cell that did not parse.
 func (c *converter) nullOrMisfit(i, row int) {
 	column := &c.batch.Columns[i]
 	if cell, quoting := c.sources[i].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull {
 		c.setNull(column, row)
 	} else {
-		c.misfit(row, c.cellError(i, cell, errors.New("does not fit the table's "+column.Type.String()+" column")))
+		c.misfit(row, c.cellError(i, cell, errors.New(misfitWords+column.Type.String()+" column")))
 	}
 }
 

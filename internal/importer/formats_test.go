@@ -111,6 +111,7 @@ func TestJSONValues(t *testing.T) {
 	}
 	check(t, append(examples,
 		example{content: `{"time":"@","lon":"1.5","lat":"2","n":"3","zip":"007"}`, want: "[{n int} {zip text}] @,1.5,2,,3,007"},
+		example{content: `{"time":"@","lon":"1,5","lat":"2,5","a":"1.234,5","b":1.234}`, want: `@,1.5,2.5,,"1.234,5",1.234`},
 		example{content: `{"at":{"time":1707811200},"gps":{"lat":2,"lng":1},"vehicle":{"id":7}}`, want: "json}] @,1,2,7,"},
 		example{content: `{"time":"@","loc":[2,1]}`, want: "columns are: time, loc, loc.0, loc.1"},
 		example{content: `{"time":"@","loc":[2,1]}`, options: Options{Lon: "loc.1", Lat: "loc.0"}, want: "@,1,2,"},
@@ -152,6 +153,12 @@ func TestPoints(t *testing.T) {
 		{content: "time,wkt\n@,POINT(987000.5 203000)", want: "look projected"},
 		{content: "time,wkt\n@,SRID=3857;POINT(1 2)", want: "look projected"},
 		{content: "time,x,y\n@,987000.5,203000", want: "look projected"},
+		{content: "time,lat,ns,lon,ew\n@,2,S,1.5,E", want: "[] @,1.5,-2,"},
+		{content: "time,lat,lon\n@,2° N,1.5W\n@,2W,1", want: `@,-1.5,2, | line 3: column "lat": "2W" is not a number`},
+		{content: `{"time":"@","latitudeE7":525200066,"longitudeE7":-134049540}`, want: "@,-13.404954,52.5200066,"},
+		{content: `{"fields":[{"a":1}],"data":[{"time":"@","at":"POINT(1 2)"}]}`, want: "[] @,1,2,"},
+		{content: `{"a":[{"time":"@","at":"POINT(1 2)"}],"b":[{},{"at":"POINT(1 2)"}]}`, want: `both "a" and "b"`},
+		{content: `{"type": "FeatureCollection", "features": [ ` + strings.Repeat(feature(point, "")+",\n", 9000) + "{}]}", want: "[{end_lon int} {end_lat int}] @"},
 		{content: feature(point, `"id":"a",`), want: "@,1.5,2,a,5,6"},
 		{
 			content: `{"type":"FeatureCollection","features":[` + strings.Join([]string{feature(point, ""), feature(point, ""), feature(line, ""), feature("null", "")}, ",") + "]}",
@@ -186,8 +193,16 @@ func TestSplitTimes(t *testing.T) {
 		{header: "year,doy,h", row: "2024,044,08", options: Options{Time: "year,doy,h", TimeFormat: format("%Y %j %H")}},
 		{header: "when", row: "24/02/13 9h00 +0100", options: Options{TimeFormat: format("%y/%m/%d %Hh%M %z")}},
 		{header: "time", row: "45335.333333333", options: Options{TimeFormat: format("excel")}},
+		{header: "date,time", row: "2024-02-13T00:00:00.000Z,1899-12-30 08:00:00"},
+		{header: "date,time,half,zone", row: "2024-02-13,1:00,PM,+05:00"},
+		{header: "half,date,time", row: "AM,2024-02-13,8:00", options: Options{Time: "date,time,half"}},
+		{header: "Date Rptd,DATE OCC,TIME OCC", row: "2024-02-20,2024-02-13,800"},
+		{header: "Time (UTC)", row: "2024-02-13 08:00", options: Options{Zone: "Asia/Tokyo"}},
+		{header: "date,time,end", row: "2024-02-13,800,2024-02-13 09:00", options: Options{Time: "date,time", TimeFormat: format("%Y-%m-%d %H%M")}},
+		{header: "date,time", row: "2024-02-13,800\n1,2,2024-02-13,99999"},
+		{header: "time", row: "28-APR-67 14:45", want: "would reach 2067"},
 		{header: "date,duration", row: "2024-02-13,00:08:00", want: "2024-02-13T00:00:00Z"},
-		{header: "date,time", row: "2024-02-13,8", want: "could be hours or minutes"},
+		{header: "date,time", row: "2024-02-13,8", want: "do not show how the time of day"},
 		{header: "date,time", row: "2024-02-13,0875", want: "is not a time"},
 		{header: "date,time", row: "2024-02-13,\n1,2,2024-02-13,8:00", want: "line 2: the row has no time"},
 		{header: "time", row: "24/02/13 8:00", want: "years of two digits"},
@@ -208,7 +223,7 @@ func TestSplitTimes(t *testing.T) {
 
 func TestTheWholeFileSettlesAClock(t *testing.T) {
 	f := newFixture(t)
-	f.load(Job{}, f.file("date,time,lon,lat\n"+strings.Repeat("2024-02-13,830,1,2\n", 20_000)+"2024-02-13,120000,1,2\n"))
+	f.load(Job{}, f.file("date,time,lon,lat\n"+strings.Repeat("2024-02-13,830,1,2\n", 20_000)+strings.Repeat("2024-02-13,120000,1,2\n", 5000)))
 	if rows := f.rows("time"); rows[0] != "2024-02-13T00:08:30Z" || rows[20_000] != "2024-02-13T12:00:00Z" {
 		t.Errorf("got %s and %s", rows[0], rows[20_000])
 	}
@@ -263,6 +278,9 @@ func TestPacking(t *testing.T) {
 	for _, c := range [][2]string{
 		{zstded(one), ",0.5,40.5,,0"},
 		{archive, ",0.5,40.5,,0 2023-11-14T22:13:21Z,1.5"},
+		{zipped("a.csv", "time,lon,lat\n", "b.json", "[]", "c.csv", "", "license_plates.csv", one), ",0.5,40.5,,0"},
+		{zipped("a.csv", "time,lon,lat\n13/02/2024,1,2", "b.csv", "time,lon,lat\n01/03/2024,3,4"), "2024-03-01T00:00:00Z,3,4"},
+		{zipped("a.csv.gz", gzipped(one+bomb[13:40<<20]), "b.csv.gz", gzipped(two+bomb[13:40<<20])), "more than 250 times"},
 		{zipped("log.txt", one), ",0.5,40.5,,0"},
 		{zstded(numbered(0, 9000))[:999], "zstd data is damaged or cut short"},
 		{archive[:100], "zip archive is damaged"},
@@ -292,7 +310,7 @@ func TestFolders(t *testing.T) {
 	}
 	var ignored string
 	for range 2 {
-		f.load(Job{Ignored: func(names string) { ignored = strings.ReplaceAll(names, folder, "") }}, Input{Name: folder})
+		f.load(Job{Ignored: func(names, _ string) { ignored = strings.ReplaceAll(names, folder, "") }}, Input{Name: folder})
 		f.wantRows([]string{"a b,0,", "c,,true"}, "van", "n", "extra")
 	}
 	if ignored != "/notes.txt, /part.rejects.csv" {

@@ -57,7 +57,7 @@ func (f *file) settings() uint64 {
 		parts = append(parts, p.format)
 	}
 	if forms&formats.Local != 0 {
-		parts = append(parts, p.zone.String())
+		parts = append(parts, p.keyZone.String())
 	}
 	if forms&(formats.DayOrders|formats.EitherOrder) != 0 {
 		parts = append(parts, p.order == formats.DayFirst)

@@ -51,10 +51,10 @@ func listInputs(inputs []Input) string {
 }
 
 var (
-	dataName = regexp.MustCompile(`(?i)\.((csv|tsv|psv|tab|json|ndjson|jsonl|geojson[ls]?|gpx|parquet|geoparquet|parq|pq|arrows?|feather|ipc)(\.(gz|zstd?))?|zip)$`)
+	dataName = regexp.MustCompile(`(?i)\.((csv|tsv|psv|tab|json|ndjson|jsonl|geojson[ls]?|gpx|plt|parquet|geoparquet|parq|pq|arrows?|feather|ipc)(\.(gz|zstd?))?|zip)$`)
 	// otherName is of files that may be data, as README.txt is not.
 	otherName = regexp.MustCompile(`(?i)(^[^.]*|\.(txt|dat|log|gz|zstd?|shp|xlsx?|ods|gpkg|kml))$`)
-	noteName  = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice)|\.rejects\.csv$`)
+	noteName  = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice)(\.|$)|\.rejects\.csv$`)
 )
 
 // LooksLikeData reports whether a name ends like that of a data file.
@@ -78,9 +78,8 @@ func (j *Job) pick(files []Input) ([]Input, error) {
 		}
 		if len(data) == 0 {
 			continue
-		} else if len(rest) > 0 && j.Ignored != nil {
-			j.Ignored(listInputs(rest))
 		}
+		j.ignore(rest, "not named like data")
 		return data, nil
 	}
 	if len(files) == 0 {

@@ -50,6 +50,8 @@ type Options struct {
 	EpochUnit formats.TimeForm
 	// MaxRejects is the most bad rows that a file may have, in place of the usual rule.
 	MaxRejects *int64
+	// earlierOrder is the day order that the job's last file showed, for one that shows none.
+	earlierOrder formats.TimeForm
 	// BatchBytes is the size of a batch, of which two are held. Zero means table.MaxBatchBytes.
 	BatchBytes int
 }
@@ -78,8 +80,8 @@ type Job struct {
 
 	// Progress, if set, is told how far a stage has come, one call at a time. A total of 0 is unknown.
 	Progress func(stage Stage, done, total int64)
-	// Ignored, if set, is told of the files in a folder or an archive that are not named like data.
-	Ignored func(names string)
+	// Ignored, if set, is told of files among several that are left out, and why.
+	Ignored func(names, reason string)
 	// Planned, if set, gets a file's report before any of its rows is stored.
 	Planned func(*Report)
 	// Finished, if set, gets the report of a file that was imported or skipped.
@@ -113,7 +115,7 @@ func (j *Job) Run(ctx context.Context, inputs ...Input) (err error) {
 		}
 	}
 	for i, input := range inputs {
-		if err := j.importInput(ctx, input, rejects); err != nil {
+		if _, err := j.importInput(ctx, input, rejects, len(inputs) > 1); err != nil {
 			return fmt.Errorf("%w%s", err, j.standing(inputs, i))
 		}
 	}
@@ -152,29 +154,43 @@ func (j *Job) describeTable(ctx context.Context) (*query.TableInfo, error) {
 	return &info, nil
 }
 
-// importInput imports a file, or those in an archive. Its error names the one that failed.
-func (j *Job) importInput(ctx context.Context, input Input, rejects *rejectFiles) error {
-	var members []Input
+// importInput imports a file, or those in an archive, and returns the bytes that it unpacked to.
+// Its error names the file that failed.
+func (j *Job) importInput(ctx context.Context, input Input, rejects *rejectFiles, oneOfMany bool) (unpacked int64, err error) {
 	source, err := openSource(ctx, input)
-	if err == nil {
-		defer source.close()
-		if source.kind == unpack.Zip && input.member == nil {
-			members, err = j.listArchive(input, source.section())
-		} else {
-			err = j.importFile(ctx, source, rejects)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", input.Name, err)
+	}
+	defer source.close()
+	var members []Input
+	if source.kind == unpack.Zip && input.member == nil {
+		members, err = j.listArchive(input, source.section())
+	} else if err = j.importFile(ctx, source, rejects); oneOfMany && errors.Is(err, formats.ErrEmpty) {
+		j.ignore([]Input{input}, "without rows")
+		return 0, nil
+	}
+	unpacked = max(source.size, source.unpacked.Load())
+	for i := 0; i < len(members) && err == nil; i++ {
+		more, memberErr := j.importInput(ctx, members[i], rejects, oneOfMany || len(members) > 1)
+		if memberErr != nil && i > 0 && !j.DryRun {
+			return 0, fmt.Errorf("%w\n  Stored in %q before this: %s, which a rerun skips", memberErr, j.Table, listInputs(members[:i]))
+		} else if memberErr != nil {
+			return 0, memberErr
 		}
+		// The members may be packed once more, each within its own limit.
+		unpacked += more
+		err = unpack.CheckRatio(uint64(source.size), uint64(unpacked))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", input.Name, err)
+		return 0, fmt.Errorf("%s: %w", input.Name, err)
 	}
-	for i, member := range members {
-		if err := j.importInput(ctx, member, rejects); err != nil && i > 0 && !j.DryRun {
-			return fmt.Errorf("%w\n  Stored in %q before this: %s, which a rerun skips", err, j.Table, listInputs(members[:i]))
-		} else if err != nil {
-			return err
-		}
+	return unpacked, nil
+}
+
+func (j *Job) ignore(files []Input, reason string) {
+	if j.Ignored != nil && len(files) > 0 {
+		j.Ignored(listInputs(files), reason)
 	}
-	return nil
 }
 
 func (j *Job) importFile(ctx context.Context, source *source, rejects *rejectFiles) error {
@@ -191,6 +207,9 @@ func (j *Job) importFile(ctx context.Context, source *source, rejects *rejectFil
 		return err
 	}
 
+	if f.evidence.keyTimes&formats.DayOrders != 0 {
+		j.earlierOrder = f.plan.order
+	}
 	report := f.report()
 	if !j.DryRun {
 		f.setAside = func(found []Reject) (err error) {

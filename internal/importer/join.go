@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"regexp"
+	"slices"
 
 	"github.com/pyro/pyro/internal/formats"
 )
@@ -22,8 +23,17 @@ func cutMidnight(text []byte) []byte {
 	}
 	start := bytes.LastIndexAny(text[:colon], " T")
 	hour, rest := string(text[start+1:colon]), bytes.TrimLeft(text[colon:], ":.0 ")
-	if start > 0 && ((hour == "00" || hour == "0") && len(rest) == 0 || hour == "12" && bytes.EqualFold(rest, []byte("am"))) {
+	if start > 0 && ((hour == "00" || hour == "0") && (len(rest) == 0 || bytes.ContainsAny(rest[:1], "ZU+-")) || hour == "12" && bytes.EqualFold(rest, []byte("am"))) {
 		return text[:start]
+	}
+	return text
+}
+
+// cutDayZero returns a time of day without the date that Access, Excel or pandas pads it with.
+func cutDayZero(text []byte) []byte {
+	const length = len("1899-12-30 ")
+	if len(text) > length && slices.Contains([]string{"1899-12-30", "1899-12-31", "1900-01-01"}, string(text[:length-1])) {
+		return text[length:]
 	}
 	return text
 }
@@ -31,7 +41,7 @@ func cutMidnight(text []byte) []byte {
 // timeCells returns the key's times, joined into one text if the file splits them.
 func (c *converter) timeCells() *formats.Cells {
 	t := &c.plan.time
-	if len(t.date)+len(t.clock) == 1 {
+	if len(t.date)+len(t.clock)+len(t.suffix) == 1 {
 		return c.cells(&c.plan.fields[t.date[0]])
 	}
 	var sources []*formats.Cells
@@ -46,7 +56,11 @@ func (c *converter) timeCells() *formats.Cells {
 			whole = whole && formats.Nullness(parts[i], formats.Bare) == formats.NotNull
 		}
 		if whole {
-			c.joined = c.appendTime(c.joined[:0], parts)
+			main := len(parts) - len(t.suffix)
+			c.joined = c.appendTime(c.joined[:0], parts[:main])
+			for _, suffix := range parts[main:] {
+				c.joined = append(append(c.joined, ' '), suffix...)
+			}
 			joined.Set(row, c.joined, formats.Bare)
 		}
 	}
@@ -55,7 +69,10 @@ func (c *converter) timeCells() *formats.Cells {
 
 func (c *converter) appendTime(dst []byte, parts [][]byte) []byte {
 	if c.plan.format != nil {
-		return append(dst, bytes.Join(parts, []byte(" "))...)
+		for _, part := range parts[:len(parts)-1] {
+			dst = append(append(dst, part...), ' ')
+		}
+		return appendPadded(dst, parts[len(parts)-1], c.plan.format.ClockDigits())
 	}
 	t := &c.plan.time
 	date, clock := parts[:len(t.date)], parts[len(t.date):]
@@ -72,7 +89,7 @@ func (c *converter) appendTime(dst []byte, parts [][]byte) []byte {
 	}
 	switch dst = append(dst, ' '); {
 	case bytes.IndexByte(clock[0], ':') >= 0:
-		return append(dst, clock[0]...)
+		return append(dst, cutDayZero(clock[0])...)
 	case t.inHours:
 		hour, half, _ := bytes.Cut(wholeOf(clock[0]), []byte(" ")) // 8 PM
 		dst = append(dst, hour...)
@@ -90,7 +107,14 @@ func (c *converter) appendTime(dst []byte, parts [][]byte) []byte {
 
 func (c *converter) appendDigitClock(dst, text []byte) []byte {
 	var room [32]byte
-	c.evidence.clockDigits = max(c.evidence.clockDigits, min(wholeDigits(text), secondDigits))
+	switch n := wholeDigits(text); {
+	case n <= hourDigits:
+		c.evidence.clocks[0]++
+	case n <= minuteDigits:
+		c.evidence.clocks[1]++
+	case n <= secondDigits && text[n-2] < '6' && text[n-4] < '6':
+		c.evidence.clocks[2]++
+	}
 	padded := appendPadded(room[:0], text, c.plan.clockDigits)
 	if wholeDigits(padded) != c.plan.clockDigits {
 		return append(dst, text...)

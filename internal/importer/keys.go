@@ -19,7 +19,7 @@ var (
 
 // idNames say that a column identifies the thing itself, in order of preference.
 var idNames = strings.Fields(`mmsi icao24 medallion imei deviceid vehicleid vesselid shipid sensorid
-	stationid trackerid assetid taxiid busid bikeid aircraftid animalid trackid id`)
+	stationid trackerid assetid taxiid busid bikeid aircraftid animalid individuallocalidentifier trackid id`)
 
 // squash reduces a name to its letters and digits, in lower case.
 func squash(name string) string {
@@ -33,12 +33,13 @@ func squash(name string) string {
 
 // keys are the fields that make a row's key.
 type keys struct {
-	time     timeFields
-	position []int // a longitude and a latitude, or points
-	id       []int // one or none
+	time        timeFields
+	position    []int // a longitude and a latitude, or points
+	id          []int // one or none
+	hemispheres []int // none, or those of the longitude and the latitude
 }
 
-func (k *keys) all() []int { return slices.Concat(k.time.all(), k.position, k.id) }
+func (k *keys) all() []int { return slices.Concat(k.time.all(), k.position, k.id, k.hemispheres) }
 
 func (o Options) findKeys(h *head) (k keys, err error) {
 	var role string
@@ -47,6 +48,9 @@ func (o Options) findKeys(h *head) (k keys, err error) {
 	}
 	if k.time, err = o.findTime(h, role, k.position); err != nil {
 		return k, err
+	}
+	if k.hemispheres = h.findHemispheres(k.position); o.TimeFormat == nil && k.time.suffix == nil {
+		k.time.suffix = o.findSuffixes(h, k.time.all())
 	}
 	if id, err := o.findID(h, k.all()); err != nil {
 		return k, err
@@ -106,8 +110,10 @@ func (o Options) findID(h *head, taken []int) (int, error) {
 		}
 	}
 	for _, name := range idNames {
-		if i := slices.Index(squashed, name); i >= 0 {
-			return i, nil
+		for i, have := range squashed {
+			if have == name || name != table.ID && h.fields[i].path != nil && strings.HasSuffix(have, name) {
+				return i, nil
+			}
 		}
 	}
 	return -1, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +29,11 @@ type plan struct {
 	keys
 	columns []column
 	counts  string // what a row's number counts
-	zone    *time.Location
-	format  *formats.TimeFormat
+	// keyZone is zone, unless the name of the key says UTC.
+	zone, keyZone *time.Location
+	// scale is what coordinates are divided by, as a name like latitudeE7 says.
+	scale  float64
+	format *formats.TimeFormat
 	notation
 
 	// open has the names of the fields, if later records may bring more.
@@ -55,6 +60,11 @@ type column struct {
 	mentioned bool
 }
 
+var (
+	utcName    = regexp.MustCompile(`(?i)(^|[^a-z]|time|date|stamp)(utc|gmt)($|[^-+\w ]|[_ ][^-+\d]|time|date)`)
+	scaledName = regexp.MustCompile(`(?:longitude|lon|lng)e([5-7])$`)
+)
+
 func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error) {
 	p = &plan{fields: h.fields, format: options.TimeFormat, notation: new(evidence).notation(options), known: map[string]table.Type{}, counts: counts(h.Description)}
 	if p.zone, err = options.location(schema); err != nil {
@@ -66,6 +76,12 @@ func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error)
 	for i, source := range append([]int{p.time.date[0], p.position[0], p.position[len(p.position)-1]}, p.id...) {
 		key := table.Keys()[i]
 		p.columns = append(p.columns, column{Field: key, source: source, fixed: key.Type})
+	}
+	if p.keyZone, p.scale = p.zone, 1; utcName.MatchString(p.sourceName(timeColumn)) {
+		p.keyZone = time.UTC
+	}
+	if power := scaledName.FindStringSubmatch(squash(p.sourceName(lonColumn))); power != nil {
+		p.scale = math.Pow10(int(power[1][0] - '0'))
 	}
 	for _, attr := range schema.Attrs {
 		p.known[table.Fold(attr.Name)] = attr.Type
@@ -203,13 +219,17 @@ func (p *plan) fixTypes() {
 }
 
 // checkTimes refuses a file whose times could be read in more than one way.
-func (p *plan) checkTimes(e *evidence, options Options) error {
+func (p *plan) checkTimes(e *evidence, rows *Tally, options Options) error {
 	name, forms := p.sourceName(timeColumn), e.keyTimes
 	switch units := forms & formats.EpochUnits; {
 	case options.DayOrder == 0 && forms&formats.DayOrders == formats.DayOrders:
 		return fault.Invalid.Errorf("column %q has both day-first and month-first dates: give --day-first or --month-first, and those that do not fit are set aside", name)
-	case 0 < e.clockDigits && e.clockDigits <= hourDigits:
-		return fault.Invalid.Errorf("the time of day in %q could be hours or minutes: say which, as with --time %q --time-format '%%Y-%%m-%%d %%H'", name, strings.ReplaceAll(name, " + ", ","))
+	case e.clocks[0] > 0 && e.clocks[1]+e.clocks[2] == 0, e.clocks[2] > 0 && 10*e.clocks[2] < e.clocks[0]+e.clocks[1]:
+		return fault.Invalid.Errorf("the digits in %q do not show how the time of day is written. Give --time %q with a --time-format "+
+			"that has the date and then %%H, %%H%%M, %%H%%M%%S or %%H.%%M, like '%%Y-%%m-%%d %%H%%M'", name, strings.ReplaceAll(name, " + ", ","))
+	case forms&formats.ShortYear != 0 && rows.Last > time.Now().AddDate(5, 0, 0).UnixMicro():
+		return fault.Invalid.Errorf("the dates in column %q have years of two digits, and would reach %d: "+
+			"name columns with the whole year, or if that century is meant, give a --time-format with %%y", name, time.UnixMicro(rows.Last).UTC().Year())
 	case p.order == 0 && forms&formats.EitherOrder != 0 && forms&formats.ShortYear != 0:
 		return fault.Invalid.Errorf("the dates in column %q have years of two digits, and do not show their order: give --day-first or --month-first, "+
 			"or for the year first a --time-format like '%%y/%%m/%%d %%H:%%M'", name)

@@ -74,6 +74,19 @@ func (o Options) findPosition(h *head) (fields []int, role string, err error) {
 	return fields, role, nil
 }
 
+// findHemispheres returns the fields of letters that follow a longitude and a latitude, if both have one.
+func (h *head) findHemispheres(position []int) (fields []int) {
+	for axis, i := range position {
+		if i+1 < len(h.fields) && h.allAre(i+1, func(v []byte) bool { return len(v) == 1 && strings.Contains(hemispheres[axis], string(v)) }) {
+			fields = append(fields, i+1)
+		}
+	}
+	if len(fields) < len(hemispheres) {
+		return nil
+	}
+	return fields
+}
+
 // countPoints counts a field's first values that are points in degrees, and those that are other geometries.
 func (h *head) countPoints(f *field) (points, shapes int) {
 	if h.cells(f).Values.Type != table.Untyped {

@@ -33,6 +33,9 @@ func (c *converter) readKeys() {
 		time, timeErr := c.readTime(record)
 		lon, lonErr := c.readCoordinate(record, lonColumn)
 		lat, latErr := c.readCoordinate(record, latColumn)
+		if c.plan.scale != 1 || len(c.sides) > 0 {
+			lon, lat = c.adjusted(lon, record, 0), c.adjusted(lat, record, 1)
+		}
 		var err error
 		if timeErr != nil || lonErr != nil || latErr != nil || math.Abs(lon) > 180 || math.Abs(lat) > 90 {
 			err = c.explainKeys(lon, lat, timeErr, lonErr, latErr)
@@ -104,8 +107,12 @@ func (c *converter) readCoordinate(record, column int) (float64, error) {
 		} else if bytes.IndexByte(cell, ',') >= 0 {
 			mark = ','
 		}
-		if value, ok = formats.ParseFloat(cell, mark); !ok {
+		number, letters := bytes.TrimRight(cell, "NSEW° "), hemispheres[column-lonColumn]
+		side := bytes.Trim(cell[len(number):], "° ")
+		if value, ok = formats.ParseFloat(number, mark); !ok || len(side) > 1 || len(side) == 1 && (value < 0 || !bytes.ContainsAny(side, letters)) {
 			return 0, c.cellError(column, cell, errNotNumber)
+		} else if string(side) == letters[1:] {
+			value = -value
 		}
 	}
 	if len(cell) > len("-180") || bytes.IndexByte(cell, mark) >= 0 {
@@ -119,6 +126,19 @@ func (c *converter) readCoordinate(record, column int) (float64, error) {
 		}
 	}
 	return value, nil
+}
+
+// hemispheres has the letters of each axis, the negative one last.
+var hemispheres = [...]string{"EW", "NS"}
+
+// adjusted applies what the name of a coordinate's column, or the column beside it, says.
+func (c *converter) adjusted(value float64, record, axis int) float64 {
+	if len(c.sides) > 0 {
+		if side, _ := c.sides[axis].Cell(record); string(side) == hemispheres[axis][1:] {
+			value = -math.Abs(value)
+		}
+	}
+	return value / c.plan.scale
 }
 
 // explainKeys picks the reason to give for a row: what is wrong before what is lacking.
@@ -166,7 +186,7 @@ func (c *converter) explainPoint(record int) error {
 	if !c.plan.hasPoints() {
 		return errNoPosition
 	}
-	cell, quoting := c.texts(c.plan.field(lonColumn)).Cell(record)
+	cell, quoting := c.points.Cell(record)
 	if _, err := formats.ParsePoint(cell, quoting); err != nil {
 		return c.cellError(lonColumn, formats.AppendText(nil, cell[:min(len(cell), 64)], quoting), err)
 	}

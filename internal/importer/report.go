@@ -2,6 +2,8 @@ package importer
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,6 +62,10 @@ func (f *file) notes(t *Tally) (notes []string) {
 			notes = append(notes, p.columns[i].notes(p.sourceName(i), p.counts, &f.evidence.columns[i])...)
 		}
 	}
+	notes = append(notes, p.changes()...)
+	if i := slices.IndexFunc(f.sample.keys, func(k sampledKey) bool { return floatID.MatchString(k.id) }); i >= 0 {
+		notes = append(notes, fmt.Sprintf("ids are kept as written, and %q looks as if it had been saved as a float", f.sample.keys[i].id))
+	}
 	if (f.evidence.keyTimes|f.evidence.attrTimes)&formats.TooFine != 0 {
 		notes = append(notes, "times are kept to the microsecond, and finer digits are dropped")
 	}
@@ -69,6 +75,27 @@ func (f *file) notes(t *Tally) (notes []string) {
 	}
 	if hint := f.swapHint(t); hint != "" {
 		notes = append(notes, hint)
+	}
+	return notes
+}
+
+var floatID = regexp.MustCompile(`^\d(\d*\.0|[.,]\d+E\+\d+)$`)
+
+// changes points out how a file differs from the table's earlier ones.
+func (p *plan) changes() (notes []string) {
+	var added []string
+	for _, attr := range p.attrs() {
+		if _, ok := p.known[table.Fold(attr.Name)]; !ok && len(p.known) > 0 {
+			added = append(added, attr.Name)
+		}
+	}
+	if added != nil {
+		notes = append(notes, "new to the table: "+table.ListNames(added))
+	}
+	for _, key := range p.all() {
+		if _, ok := p.known[table.Fold(p.fields[key].name)]; ok {
+			notes = append(notes, fmt.Sprintf("%q is part of this file's key but an attribute of the table, so earlier rows had other keys", p.fields[key].name))
+		}
 	}
 	return notes
 }
@@ -94,7 +121,7 @@ func (p *plan) describeTimes(e *evidence) string {
 	if forms&formats.ShortYear != 0 {
 		parts = append(parts, "years from 1969 to 2068")
 	}
-	if e.clockDigits > 0 {
+	if e.clocks != [3]int64{} {
 		parts = append(parts, "time of day as "+"HHMMSS"[:p.clockDigits])
 	}
 	if units := forms & formats.EpochUnits; p.unit != 0 && forms&(formats.EpochUnits|formats.UnknownUnit) != 0 {
@@ -104,7 +131,7 @@ func (p *plan) describeTimes(e *evidence) string {
 	}
 	switch {
 	case forms&formats.Local != 0:
-		parts = append(parts, "read in "+p.zone.String())
+		parts = append(parts, "read in "+p.keyZone.String())
 	case forms&formats.Dates&^formats.Typed != 0:
 		parts = append(parts, "with offsets")
 	}
@@ -117,7 +144,7 @@ func (c *column) notes(source, counts string, e *columnEvidence) (notes []string
 		note("column %q is stored as %q", source, c.Name)
 	}
 	switch {
-	case c.Type != table.Text:
+	case c.Type != table.Text, e.texts > 0 && e.firstTextLine == 0, clockValue.MatchString(e.firstText):
 	case e.texts > 0 && (e.numbers >= e.texts || e.seen&(timestamp|boolean) != 0 && e.seen&number == 0 || looksNumeric(e.firstText)):
 		note("%q is text, because %s %d has %.40q", c.Name, counts, e.firstTextLine, e.firstText)
 	case e.seen&nullWord != 0:

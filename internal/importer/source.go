@@ -26,9 +26,10 @@ type source struct {
 	stream io.Reader
 	size   int64 // when it was opened; what is appended later waits for the next import
 
-	read    atomic.Int64 // of size, in this pass
-	handles []*os.File
-	stop    context.CancelFunc
+	// These count bytes in this pass: of size, and of text.
+	read, unpacked counter
+	handles        []*os.File
+	stop           context.CancelFunc
 }
 
 func openSource(ctx context.Context, input Input) (_ *source, err error) {
@@ -71,11 +72,12 @@ func (s *source) identify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch s.kind = content.Kind; s.kind {
+	if s.kind = content.Kind; s.stream != nil && (s.kind == unpack.Plain || s.kind == unpack.ArrowStream) {
+		s.stream = content
+		return nil
+	}
+	switch s.kind {
 	case unpack.Plain:
-		if s.stream != nil {
-			s.stream = content
-		}
 		return nil
 	case unpack.Parquet, unpack.ArrowFile, unpack.ArrowStream, unpack.Zip:
 		if s.file != nil && !content.Packed {
@@ -139,7 +141,7 @@ func (s *source) open() (unpack.Content, error) {
 	if err != nil {
 		return unpack.Content{}, fault.Invalid.Errorf("it cannot be taken from the zip archive, so unpack that first: %w", err)
 	}
-	return unpack.Open(io.TeeReader(member, s))
+	return unpack.Open(io.TeeReader(member, &s.read))
 }
 
 func (s *source) section() *io.SectionReader { return io.NewSectionReader(s, 0, s.size) }
@@ -150,9 +152,11 @@ func (s *source) ReadAt(p []byte, at int64) (int, error) {
 	return s.file.ReadAt(p, at)
 }
 
-// Write counts as progress.
-func (s *source) Write(p []byte) (int, error) {
-	s.read.Add(int64(len(p)))
+// counter counts what is written to it.
+type counter struct{ atomic.Int64 }
+
+func (c *counter) Write(p []byte) (int, error) {
+	c.Add(int64(len(p)))
 	return len(p), nil
 }
 
@@ -160,21 +164,28 @@ func (s *source) position() int64 { return min(s.read.Load(), s.size) }
 
 // newReader starts a pass. Once that has ended and so has finishHash, the digest has had all content.
 func (s *source) newReader(ctx context.Context, options Options, digest hash.Hash) (formats.Reader, error) {
+	if s.stream != nil {
+		ctx, s.stop = context.WithCancel(ctx)
+	}
 	switch s.read.Store(0); s.kind {
 	case unpack.Parquet:
 		return columnar.NewParquetReader(s.section())
 	case unpack.ArrowFile:
 		return columnar.NewArrowFileReader(s.section())
 	case unpack.ArrowStream:
+		if s.stream != nil {
+			return columnar.NewArrowStreamReader(newLiveReader(ctx, s.stream))
+		}
 		return columnar.NewArrowStreamReader(s.section())
 	case unpack.Zip:
 		return nil, refusal(s.kind, s.Name)
 	}
 	var text io.Reader
 	if s.stream != nil {
-		ctx, s.stop = context.WithCancel(ctx)
 		text = newLiveReader(ctx, unpack.Decode(s.stream, options.Encoding))
 	} else if content, err := s.open(); err == nil {
+		s.unpacked.Store(0)
+		content.Reader = io.TeeReader(content.Reader, &s.unpacked)
 		text = io.TeeReader(unpack.Decode(content, options.Encoding), digest)
 	} else {
 		return nil, err

@@ -111,7 +111,7 @@ func (f *file) checkRejects(t *Tally) error {
 		return nil
 	}
 	if t.Rejected() == 0 {
-		return fault.Invalid.Errorf("the file has a header but no rows")
+		return fmt.Errorf("%w: it has a header but no rows", formats.ErrEmpty)
 	}
 	return &rejectsError{tally: *t, hint: f.hint(t), counts: f.plan.counts}
 }
@@ -119,6 +119,9 @@ func (f *file) checkRejects(t *Tally) error {
 func (f *file) hint(t *Tally) string {
 	if strings.Contains(t.firstBad.Reason, formats.ErrNotTime.Error()) {
 		return "say how the times are written, as with --time-format '%d/%m/%Y %Hh%M'"
+	}
+	if strings.Contains(t.firstBad.Reason, misfitWords) {
+		return "if the column holds more than one kind of value, start over with pyro table create, and make it text"
 	}
 	return f.swapHint(t)
 }

@@ -10,7 +10,7 @@ var grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}([,.'’ \x{a0}\x{202f}])\d{3}(
 
 // noteThousands takes a number like 1,234.5 as proof of how the file marks thousands. 1,234 alone proves nothing.
 func (c *converter) noteThousands(cell []byte) {
-	if c.evidence.thousands != "" || len(cell) < len("1,234.5") || bytes.IndexByte(cell, c.plan.mark) < 0 {
+	if c.evidence.thousands != "" || c.plan.open != nil || len(cell) < len("1,234.5") || bytes.IndexByte(cell, c.plan.mark) < 0 {
 		return
 	}
 	if marks := grouped.FindSubmatch(cell); marks != nil && string(marks[2]) == string(c.plan.mark) && marks[1][0] != c.plan.mark {

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,9 +13,9 @@ import (
 
 // These match squashed names.
 var (
-	enteredName = regexp.MustCompile(`created|creation|inserted|received|ingested`)
-	revisedName = regexp.MustCompile(`updated|(?:^|last)update|modified|closed|^due`)
-	timeName    = regexp.MustCompile(`time|date|datum|fecha|epoch|unix|^ts$|^t$|^when$|edat$`)
+	enteredName = regexp.MustCompile(`created|creation|inserted|received|rcv$|ingested|reported|rptd`)
+	revisedName = regexp.MustCompile(`updated|(?:^|last)update|modified|edited|closed|^due`)
+	timeName    = regexp.MustCompile(`time|date|datum|fecha|epoch|unix|^ts$|tst$|^t$|^when$|edat$`)
 	theTimeName = regexp.MustCompile(`^(?:time|timestamp|datetime|ts|epoch)(?:utc)?$`)
 	clockName   = regexp.MustCompile(`^(?:acq|utc|gps|local|event|obs|pickup|start|crash)?(?:time|hhmm(?:ss)?|uhrzeit|heure|hora)(?:utc|gmt|ofday|occ)?$`)
 	timeWords   = regexp.MustCompile(`date|time|day|utc`)
@@ -37,16 +38,18 @@ type timeFields struct {
 	// clock is none, or one with the time of day, or else, if inHours, an hour and perhaps a minute and a second.
 	clock   []int
 	inHours bool
+	// suffix has AM or PM, or an offset, or both.
+	suffix []int
 }
 
-func (t *timeFields) all() []int { return slices.Concat(t.date, t.clock) }
+func (t *timeFields) all() []int { return slices.Concat(t.date, t.clock, t.suffix) }
 
 // judgeTimes returns the forms of a field's first values, if most of them are times, and otherwise 0.
 func (o Options) judgeTimes(h *head, i int) (forms formats.TimeForm) {
 	parser, balance := formats.NewTimeParser(nil), 0
 	parser.Format = o.TimeFormat
 	for _, text := range h.values(&h.fields[i]) {
-		if _, form, _ := parser.Parse(text); form != 0 && form != formats.UnknownUnit {
+		if _, form, _ := parser.Parse(cutDayZero(text)); form != 0 && form != formats.UnknownUnit {
 			forms, balance = forms|form, balance+1
 		} else {
 			balance--
@@ -132,10 +135,10 @@ func (o Options) findTime(h *head, role string, taken []int) (timeFields, error)
 	}
 	if best < 0 {
 		return timeFields{}, fault.Invalid.Errorf("the file has no column of times like 2024-02-13 08:00:00 or 1714564800. "+
-			"If it does have one, name it with --time, and any other spelling with --time-format. %s", listColumns(h.names()))
+			"If it does have one, name it with --time, and any other spelling with --time-format, such as excel for day numbers. %s", listColumns(h.names()))
 	}
 	// Spreadsheets and databases pad a date with midnight.
-	if values := h.values(&h.fields[best]); len(values) > 0 && !slices.ContainsFunc(values, func(v []byte) bool { return len(cutMidnight(v)) == len(v) }) {
+	if h.allAre(best, func(v []byte) bool { return len(cutMidnight(v)) < len(v) }) {
 		return h.withClock([]int{best}, names, false), nil
 	}
 	return timeFields{date: []int{best}}, nil
@@ -143,29 +146,50 @@ func (o Options) findTime(h *head, role string, taken []int) (timeFields, error)
 
 // findParts returns the fields of the parts of a time from first on, as far as there are any that share a role.
 func findParts(names []string, first, end int, taken []int) (best []int, role string) {
-	for _, name := range names {
-		words := partNames[first].FindStringSubmatch(name)
-		if words == nil {
-			continue
-		}
-		own, parts := timeWords.ReplaceAllString(words[1]+words[2], ""), slices.Clone(taken)
-		for _, part := range partNames[first:end] {
-			for i, name := range names {
-				if words := part.FindStringSubmatch(name); words != nil && timeWords.ReplaceAllString(words[1]+words[2], "") == own && !slices.Contains(parts, i) {
-					parts = append(parts, i)
-					break
-				}
+	var roles []string
+	found := map[string][]int{}
+	for n, part := range partNames[first:end] {
+		for i, name := range names {
+			words := part.FindStringSubmatch(name)
+			if words == nil || slices.Contains(taken, i) {
+				continue
 			}
-			if len(parts)-len(taken) <= slices.Index(partNames, part)-first {
-				break
+			if own := timeWords.ReplaceAllString(words[1]+words[2], ""); len(found[own]) == n && !slices.Contains(found[own], i) {
+				found[own], roles = append(found[own], i), append(roles, own)
 			}
 		}
-		if parts = parts[len(taken):]; len(parts) > len(best) || len(parts) == len(best) && rankRole(own) < rankRole(role) {
+	}
+	for _, own := range roles {
+		if parts := found[own]; len(parts) > len(best) || len(parts) == len(best) && rankRole(own) < rankRole(role) {
 			best, role = parts, own
 		}
 	}
 	return best, role
 }
+
+var (
+	halfDay     = regexp.MustCompile(`^(?i)[ap]\.?m\.?$`)
+	offsetValue = regexp.MustCompile(`^(?:Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d:?\d\d)$`)
+	offsetName  = regexp.MustCompile(`zone|^tz|offset`)
+)
+
+// findSuffixes returns the fields right after those of a time that complete it.
+func (o Options) findSuffixes(h *head, parts []int) (suffix []int) {
+	next := slices.Max(parts) + 1
+	if next < len(h.fields) && h.allAre(next, halfDay.Match) && !h.allAre(next-1, func(v []byte) bool { return bytes.ContainsAny(v, "Mm") }) {
+		// A column that only repeats what a 24-hour clock says is no part of it.
+		if !slices.ContainsFunc(h.values(&h.fields[next-1]), lateHour.Match) {
+			suffix, next = append(suffix, next), next+1
+		}
+	}
+	if next < len(h.fields) && offsetName.MatchString(squash(h.fields[next].name)) && h.allAre(next, offsetValue.Match) &&
+		!utcName.MatchString(h.fields[parts[0]].name) && o.judgeTimes(h, parts[0])&formats.Local != 0 {
+		suffix = append(suffix, next)
+	}
+	return suffix
+}
+
+var lateHour = regexp.MustCompile(`(?:^|[ T])(?:00?|1[3-9]|2\d)(?::|$)`)
 
 // withClock finds the time of day that goes with a date. Unless it may guess, that must be named for it.
 func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
@@ -180,7 +204,7 @@ func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
 		if name == "" || slices.Contains(date, i) || len(values) == 0 {
 			continue
 		}
-		switch colon := clockValue.Match(values[0]); {
+		switch colon := clockValue.Match(cutDayZero(values[0])); {
 		case !colon && !isDigitClock(values[0]):
 		case strings.Contains(name, "time") && stem(name) == role:
 			score = 3
@@ -194,7 +218,7 @@ func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
 		}
 	}
 	if hours, own := findParts(names, hourPart, len(partNames), date); best < 2 && mayGuess && hours != nil && (own == role || own == "") {
-		return timeFields{date, hours, true}
+		return timeFields{date: date, clock: hours, inHours: true}
 	} else if clock >= 0 {
 		return timeFields{date: date, clock: []int{clock}}
 	}
@@ -217,8 +241,10 @@ func (o Options) namedTime(h *head) (t timeFields, err error) {
 		}
 		t.date = append(t.date, i)
 	}
-	if len(t.date) == 1 || o.TimeFormat != nil {
+	if last := len(t.date) - 1; last == 0 || o.TimeFormat != nil {
 		return t, nil
+	} else if h.allAre(t.date[last], halfDay.Match) || h.allAre(t.date[last], offsetValue.Match) && !h.allAre(t.date[last], isDigitClock) {
+		t.date, t.suffix = t.date[:last], t.date[last:]
 	}
 	n := 1
 	if len(t.date) >= dateParts && o.judgeTimes(h, t.date[0])&formats.Dates == 0 {
@@ -226,6 +252,9 @@ func (o Options) namedTime(h *head) (t timeFields, err error) {
 	}
 	if t.date, t.clock = t.date[:n], t.date[n:]; len(t.clock) > 3 {
 		return t, fault.Invalid.Errorf("--time %q is not a date, or a year, month and day, and then a time of day, or an hour, minute and second; for other parts, give --time-format", o.Time)
+	}
+	if len(t.clock) > 1 && h.allAre(t.clock[0], clockValue.Match) {
+		return t, fault.Invalid.Errorf("--time %q has more parts after a whole time of day; say what they are with --time-format", o.Time)
 	}
 	t.inHours = len(t.clock) > 1 || len(t.clock) == 1 && partNames[hourPart].MatchString(squash(names[t.clock[0]])) && !clockName.MatchString(squash(names[t.clock[0]]))
 	return t, nil

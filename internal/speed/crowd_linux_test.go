@@ -46,7 +46,7 @@ func BenchmarkCrowd(b *testing.B) {
 	stores := make([]pyro.Store, askers)
 	for i := range stores {
 		stores[i] = must(client.Dial(s.GRPC))
-		ask(stores[i], s.ask(&classes[0]), false)
+		ask(stores[i], s.ask(&s.Classes[0]), false)
 	}
 	// Each asker puts a small query about once a second.
 	askAll := func() (times []time.Duration) {
@@ -57,7 +57,7 @@ func BenchmarkCrowd(b *testing.B) {
 			all.Go(func() {
 				for time.Sleep(rand.N(time.Second)); time.Now().Before(end); time.Sleep(rand.N(2 * time.Second)) {
 					mu.Lock()
-					q := s.ask(&classes[0])
+					q := s.ask(&s.Classes[0])
 					mu.Unlock()
 					took := timed(func() {
 						for _, err := range store.Query(ctx, q) {

@@ -22,7 +22,7 @@ func timeCommand(b *testing.B, command string, args ...string) (rate, peak float
 func BenchmarkFormats(b *testing.B) {
 	w, command, source := realWorkload(b), buildCommand(b), b.TempDir()
 	csv := filepath.Join(b.TempDir(), "trips.csv")
-	writeCSV(csv, w.rows(), uglies[0].change)
+	writeCSV(csv, w.Batches, uglies[0].change)
 	timeCommand(b, command, "import", "--dir", source, "trips", csv)
 	check(os.Remove(csv))
 	for _, format := range []struct {

@@ -77,7 +77,7 @@ func BenchmarkImport(b *testing.B) {
 	for _, ugly := range uglies {
 		b.Run(ugly.name, func(b *testing.B) {
 			file, dir, peak := filepath.Join(b.TempDir(), "trips.csv"), "", 0.0
-			writeCSV(file, w.rows(), ugly.change)
+			writeCSV(file, w.Batches, ugly.change)
 			for b.Loop() {
 				dir = b.TempDir()
 				_, peak = timeCommand(b, command, "import", "--dir", dir, "trips", file)

@@ -99,7 +99,7 @@ func (f *fleet) timeQuestions(b *testing.B, question func() pyro.Query, writes i
 			f.report(writes, time.Now(), 0)
 		}
 		q, start := question(), time.Now()
-		rows += ask(f.store, q, false).rows
+		rows += ask(f.store, q, false)
 		times = append(times, time.Since(start))
 	}
 	slices.Sort(times)

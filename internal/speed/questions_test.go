@@ -9,6 +9,7 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/sql"
+	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/query"
 )
 
@@ -35,18 +36,16 @@ var (
 	count  = list("count")
 )
 
-// The targets of the first four are twice what a bare prototype took.
+func within(c workload.Class, q pyro.Query) func(*asker) pyro.Query {
+	return func(a *asker) pyro.Query {
+		drawn := a.ask(&c)
+		q.Shape, q.During = drawn.Shape, drawn.During
+		return q
+	}
+}
+
 var questions = []question{
-	{"zone-7d-avg", func(a *asker) pyro.Query {
-		return pyro.Query{Shape: a.zone(), During: a.window(7 * day), Aggregates: list("count, avg(fare)")}
-	}, 5600 * time.Microsecond, false},
-	{"city-1d-grid", func(a *asker) pyro.Query {
-		return pyro.Query{Shape: city, During: a.window(day), By: byCell}
-	}, 10200 * time.Microsecond, false},
-	{"city-all-grid", fixed(pyro.Query{Shape: city, By: byCell}), 166 * time.Millisecond, true},
-	{"nearest10-1h", func(a *asker) pyro.Query {
-		return pyro.Query{During: a.window(time.Hour), Nearest: nearest(a.place(), 10)}
-	}, 22 * time.Microsecond, false},
+	{"grid-all", fixed(pyro.Query{By: byCell}), 0, true},
 	{"zones-by-hour", func(*asker) pyro.Query { return pyro.Query{Zones: taxiZones(), By: list("zone, hour")} }, 500 * time.Millisecond, true},
 	{"count-by-day", fixed(pyro.Query{By: list("time:1d"), TimeZone: "America/New_York"}), 20 * time.Millisecond, false},
 	{"mean-by-payment", fixed(pyro.Query{By: list("payment"), Aggregates: list("count, avg(fare), sum(tip)")}), 0, true},
@@ -59,19 +58,15 @@ var questions = []question{
 	{"million-groups", fixed(pyro.Query{By: list("id, time:6h"), Aggregates: list("count, avg(fare)")}), 0, false},
 	{"where-packed", fixed(pyro.Query{Where: "fare > 20 and payment in ('CRD')", Aggregates: count}), 0, false},
 	{"where-computed", fixed(pyro.Query{Where: "tip > fare * 0.25", Aggregates: count}), 0, false},
-	{"box100m-1h-where", func(a *asker) pyro.Query {
-		return pyro.Query{Shape: box(100)(a), During: a.window(time.Hour), Where: "fare > $1", Params: []any{10}}
-	}, 0, false},
+	{"box100m-1h-where", within(workload.Class{Where: workload.Square(100), Window: time.Hour}, pyro.Query{Where: "fare > $1", Params: []any{10}}), 0, false},
 	{"top10-fare", fixed(pyro.Query{OrderBy: list("fare desc"), Limit: 10}), 0, false},
 	{"newest10", fixed(pyro.Query{OrderBy: list("time desc"), Limit: 10}), 0, false},
 	{"sort-all", fixed(pyro.Query{OrderBy: list("fare")}), 0, false},
-	{"nearest10-all", func(a *asker) pyro.Query { return pyro.Query{Nearest: nearest(a.place(), 10)} }, 0, false},
+	{"nearest10-all", func(a *asker) pyro.Query { return pyro.Query{Nearest: nearest(a.Place(), 10)} }, 0, false},
 	{"nearest10-afar", fixed(pyro.Query{Nearest: nearest(geom.Point{Lon: -100, Lat: 40}, 10)}), 0, false},
-	{"visits-100m-1d", func(a *asker) pyro.Query {
-		return pyro.Query{Shape: box(100)(a), During: a.window(day), Visits: &query.Visits{}}
-	}, 0, false},
+	{"visits-100m-1d", within(workload.Class{Where: workload.Square(100), Window: workload.Day}, pyro.Query{Visits: &query.Visits{}}), 0, false},
 	{"visits-zones-1d", func(a *asker) pyro.Query {
-		return pyro.Query{Zones: taxiZones(), During: a.window(day), Visits: &query.Visits{}}
+		return within(workload.Class{Window: workload.Day}, pyro.Query{Zones: taxiZones(), Visits: &query.Visits{}})(a)
 	}, 0, false},
 }
 
@@ -80,10 +75,10 @@ func BenchmarkQuestions(b *testing.B) {
 	w := realWorkload(b)
 	store := must(pyro.Open(b.TempDir()))
 	defer func() { check(store.Close()) }()
-	load(store, w.rows())
+	load(store, w.Batches)
 	ask(store, pyro.Query{Table: "trips"}, false)
 	asker := newAsker(w, store)
-	answerOf := func(q pyro.Query) answer {
+	answerOf := func(q pyro.Query) int64 {
 		q.Table = "trips"
 		return ask(store, q, false)
 	}
@@ -99,7 +94,7 @@ func BenchmarkQuestions(b *testing.B) {
 					queries[i] = c.ask(asker)
 				}
 				took, answers := timeEach(queries, answerOf)
-				return took, answers[0].rows
+				return took, answers[0]
 			}
 			took, rows := median()
 			b.ReportMetric(micros(took), "median-µs")

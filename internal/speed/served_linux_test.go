@@ -15,6 +15,7 @@ import (
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/datasets"
 	"github.com/pyro/pyro/internal/servertest"
+	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
 
@@ -41,7 +42,7 @@ func serve(b *testing.B, flags ...string) *served {
 	s.restart()
 	address, s.store = s.GRPC, must(client.Dial(s.GRPC))
 	b.Cleanup(func() { check(s.store.Close()) })
-	load(s.store, w.rows())
+	load(s.store, w.Batches)
 	ask(s.store, pyro.Query{Table: "trips"}, false)
 	s.asker = newAsker(w, s.store)
 	return s
@@ -72,12 +73,12 @@ func BenchmarkServed(b *testing.B) {
 		trips.Append(batch)
 	}
 
-	for _, tiny := range []class{
-		{name: "tiny-count", shape: box(100), window: time.Hour, count: true},
-		{name: "tiny-rows-of-a-minute", shape: box(100), window: time.Minute},
-		{name: "tiny-rows-of-an-hour", shape: box(100), window: time.Hour},
+	for _, tiny := range []workload.Class{
+		{Name: "tiny-count", Where: workload.Square(100), Window: time.Hour, Want: workload.Count},
+		{Name: "tiny-rows-of-a-minute", Where: workload.Square(100), Window: time.Minute},
+		{Name: "tiny-rows-of-an-hour", Where: workload.Square(100), Window: time.Hour},
 	} {
-		b.Run(tiny.name, func(b *testing.B) {
+		b.Run(tiny.Name, func(b *testing.B) {
 			// The two take turns in short runs, so that both meet the same noise.
 			const turn = 50
 			var echoes, queries []time.Duration
@@ -87,7 +88,7 @@ func BenchmarkServed(b *testing.B) {
 				}
 				for range turn {
 					q := s.ask(&tiny)
-					queries = append(queries, timed(func() { ask(s.store, q, tiny.count) }))
+					queries = append(queries, timed(func() { ask(s.store, q, tiny.Want == workload.Count) }))
 				}
 			}
 			bare, query := quantile(echoes, 0.5), quantile(queries, 0.5)
@@ -101,7 +102,7 @@ func BenchmarkServed(b *testing.B) {
 	b.Run("stream-out", func(b *testing.B) {
 		rows := int64(0)
 		for b.Loop() {
-			rows += ask(s.store, pyro.Query{Table: "trips"}, false).rows
+			rows += ask(s.store, pyro.Query{Table: "trips"}, false)
 		}
 		atLeast(b, float64(rows)/b.Elapsed().Seconds(), "rows/s", 10e6)
 	})

@@ -134,12 +134,3 @@ func Decode(text io.Reader, from encoding.Encoding) io.Reader {
 	}
 	return transform.NewReader(text, unicode.BOMOverride(from.NewDecoder()))
 }
-
-// Text returns a file's content: unpacked, and as UTF-8 if it has a byte-order mark.
-func Text(file io.Reader) (io.Reader, error) {
-	content, err := Open(file)
-	if err != nil {
-		return nil, err
-	}
-	return Decode(content, nil), nil
-}
