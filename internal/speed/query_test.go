@@ -42,7 +42,7 @@ func BenchmarkClasses(b *testing.B) {
 	}
 	store := must(pyro.Open(b.TempDir()))
 	defer func() { check(store.Close()) }()
-	load(store, w.Batches)
+	check(w.Load(ctx, store))
 	ask(store, pyro.Query{Table: "trips"}, false)
 	asker := newAsker(w, store)
 	for _, id := range asker.IDs {

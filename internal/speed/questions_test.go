@@ -75,7 +75,7 @@ func BenchmarkQuestions(b *testing.B) {
 	w := realWorkload(b)
 	store := must(pyro.Open(b.TempDir()))
 	defer func() { check(store.Close()) }()
-	load(store, w.Batches)
+	check(w.Load(ctx, store))
 	ask(store, pyro.Query{Table: "trips"}, false)
 	asker := newAsker(w, store)
 	answerOf := func(q pyro.Query) int64 {

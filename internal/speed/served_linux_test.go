@@ -42,7 +42,7 @@ func serve(b *testing.B, flags ...string) *served {
 	s.restart()
 	address, s.store = s.GRPC, must(client.Dial(s.GRPC))
 	b.Cleanup(func() { check(s.store.Close()) })
-	load(s.store, w.Batches)
+	check(w.Load(ctx, s.store))
 	ask(s.store, pyro.Query{Table: "trips"}, false)
 	s.asker = newAsker(w, s.store)
 	return s

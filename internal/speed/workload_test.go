@@ -3,14 +3,12 @@ package speed
 import (
 	"context"
 	"flag"
-	"iter"
 	"os"
 	"sync"
 	"testing"
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/internal/workload"
-	"github.com/pyro/pyro/table"
 )
 
 var (
@@ -41,20 +39,6 @@ func realWorkload(b *testing.B) *workload.Data {
 		b.Skipf("no real trips in %s; name a folder with -data", *dataFlag)
 	}
 	return loadWorkload()
-}
-
-// load writes batches as an import would: as large as the limit allows.
-func load(store pyro.Store, batches iter.Seq[*table.Batch]) {
-	large := &table.Batch{}
-	for batch := range batches {
-		if large.Size()+batch.Size() > table.MaxBatchBytes {
-			check(store.Append(ctx, "trips", large))
-			large.Reset()
-		}
-		large.Append(batch)
-	}
-	check(store.Append(ctx, "trips", large))
-	check(store.Compact(ctx, "trips"))
 }
 
 // asker draws questions about a loaded table.

@@ -42,7 +42,7 @@ const (
 // Ships returns the reports, ten minutes apart, of invented ships that sail great circles between
 // ports and lie in them. The globe has no land. Some ports are far busier than others.
 func Ships(seed uint64, rows int) (*Data, error) {
-	d := &Data{Batches: voyages(seed, rows), Attrs: [...]string{"status", "course", "speed", "draught", "kind"}, Classes: shipClasses, Reach: 100e3}
+	d := &Data{Batches: voyages(seed, rows), Attrs: [...]string{"status", "course", "speed", "draught", "kind"}, Classes: shipClasses, Reach: 100e3, Whole: globe, Extent: globe}
 	d.Places = sample(voyages(seed, 40*fleet), 40*fleet)
 	return d, d.inventAreas(geom.Box{West: -80, South: -10, East: 10, North: 65}, 400e3)
 }

@@ -42,7 +42,8 @@ var taxiClasses = []Class{
 // Taxi returns invented trips, or with a folder, trips grown from the real pickups in its CSV files, or in those of its folder "taxi".
 // The areas are real too if a folder "shapes" in or beside it has nyc_boroughs.geojson and nyc_taxi_zones.geojson.
 func Taxi(seed uint64, rows int, folder string) (*Data, error) {
-	d := &Data{Attrs: [...]string{"passengers", "distance", "fare", "tip", "payment"}, Classes: taxiClasses, Reach: 150}
+	d := &Data{Attrs: [...]string{"passengers", "distance", "fare", "tip", "payment"}, Classes: taxiClasses, Reach: 150,
+		Whole: City, Extent: geom.Box{West: -74.05, South: 40.62, East: -73.75, North: 40.85}}
 	if folder == "" {
 		const manyPlaces = 125_000
 		d.Batches, d.Places = datasets.Taxi(seed, rows), sample(datasets.Taxi(seed+1, manyPlaces), manyPlaces)

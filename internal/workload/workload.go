@@ -2,6 +2,8 @@
 package workload
 
 import (
+	"context"
+	"errors"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
 
@@ -29,6 +32,8 @@ type Data struct {
 	Areas []Area
 	// Places are where questions are centred: where the rows are.
 	Places []geom.Point
+	// Whole is the box of questions about everywhere, and Extent one around most rows.
+	Whole, Extent geom.Box
 	// Reach is the distance, in metres, that usually holds the nearest rows of an hour.
 	Reach float64
 }
@@ -112,4 +117,19 @@ func (d *Data) IDs() (ids []string) {
 		break
 	}
 	return slices.Compact(ids)
+}
+
+// Load writes the rows as an import would: in batches as large as the limit allows.
+func (d *Data) Load(ctx context.Context, store query.Store) error {
+	large := &table.Batch{}
+	for batch := range d.Batches {
+		if large.Size()+batch.Size() > table.MaxBatchBytes {
+			if err := store.Append(ctx, Table, large); err != nil {
+				return err
+			}
+			large.Reset()
+		}
+		large.Append(batch)
+	}
+	return errors.Join(store.Append(ctx, Table, large), store.Compact(ctx, Table))
 }
