@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
@@ -41,10 +42,6 @@ func (c *clickHouse) Load(context.Context) error {
 	}
 	columns := fmt.Sprintf("id LowCardinality(String) @, time DateTime('UTC') @, lon Float64 @, lat Float64 @, %s UInt8 @, %s Float64 @, %s Float64 @, %s Float64 @, %s LowCardinality(String) @",
 		a[0], a[1], a[2], a[3], a[4])
-	var areas []string
-	for i := range c.Data.Areas {
-		areas = append(areas, fmt.Sprintf("(%d, %s)", i+1, writeRings(&c.Data.Areas[i], "[", "]", "(%v,%v)")))
-	}
 	for _, sql := range []string{
 		"CREATE DATABASE bench", "USE bench",
 		fmt.Sprintf(`CREATE TABLE %s (%s, INDEX by_lon lon TYPE minmax, INDEX by_lat lat TYPE minmax, INDEX by_time time TYPE minmax) ENGINE = MergeTree
@@ -53,9 +50,6 @@ func (c *clickHouse) Load(context.Context) error {
 		fmt.Sprintf("INSERT INTO %s SELECT * FROM file(%s, CSVWithNames, %s) SETTINGS date_time_input_format = 'best_effort', precise_float_parsing = 1",
 			workload.Table, quote(c.CSV), quote(strings.ReplaceAll(columns, "@", ""))),
 		"OPTIMIZE TABLE " + workload.Table + " FINAL",
-		"CREATE TABLE areas (n UInt32, shape Array(Array(Array(Tuple(Float64, Float64))))) ENGINE = Memory",
-		"SET max_query_size = 100000000",
-		"INSERT INTO areas VALUES " + strings.Join(areas, ","),
 	} {
 		if err := c.connections[0].run(sql, nil); err != nil {
 			return err
@@ -70,10 +64,14 @@ func (c *clickHouse) Connect(context.Context) (Session, error) {
 		return nil, err
 	}
 	c.connections = append(c.connections, conn)
-	for _, sql := range []string{"USE bench", "SET prefer_column_name_to_alias = 1, " + clickSession()} {
+	for _, sql := range []string{"USE bench", "SET prefer_column_name_to_alias = 1, validate_polygons = 0, max_query_size = 100000000, " + clickSession()} {
 		if err := conn.run(sql, nil); err != nil {
 			return nil, err
 		}
+	}
+	var tests []string
+	for i := range c.Data.Areas {
+		tests = append(tests, clickAreaTest(&c.Data.Areas[i]))
 	}
 	a := c.Data.Attrs
 	// ClickHouse has no prepared statements: its parameters too are parsed and planned each time.
@@ -86,14 +84,23 @@ func (c *clickHouse) Connect(context.Context) (Session, error) {
 			}
 			return append(where, inBox(s, q)...)
 		},
-		inArea: func(_ *statement, area int) string {
-			return fmt.Sprintf("pointInPolygon((lon, lat), (SELECT shape FROM areas WHERE n = %d))", area)
-		},
+		inArea: func(_ *statement, area int) string { return tests[area-1] },
 	}
 	return widening(c.Data.Reach, func(_ context.Context, q *workload.Question, into *Result) error {
 		text, _ := sql.write(q)
 		return conn.run(text, into.readNative)
 	}), nil
+}
+
+// clickAreaTest has each part as a constant, whose index ClickHouse caches. The vertices are one string, which
+// parses far faster than a list. A polygon dictionary would be no use, as it rounds to 32 bits.
+func clickAreaTest(area *workload.Area) string {
+	var parts []string
+	for _, part := range area.Parts {
+		rings := writeRings(&workload.Area{Parts: [][][]geom.Point{part}}, "[", "]", "(%v,%v)")
+		parts = append(parts, fmt.Sprintf("pointInPolygon((lon, lat), CAST('%s' AS Array(Array(Tuple(Float64, Float64)))))", rings[1:len(rings)-1]))
+	}
+	return "(" + strings.Join(parts, " OR ") + ")"
 }
 
 // readNative takes blocks: the numbers of columns and rows, and for each column its name, type and values.

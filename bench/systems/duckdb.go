@@ -13,7 +13,7 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// duckDB has its rows by hour and then Morton code, in small row groups, whose statistics are its index.
+// duckDB has its rows by hour and then Morton code. The statistics of its row groups are its index.
 // It is used through its C interface, which hands over whole vectors where database/sql would box each value.
 type duckDB struct {
 	Setup
@@ -21,7 +21,7 @@ type duckDB struct {
 	connections []duck.Connection
 }
 
-var duckRowGroup = Tuning("duckdb.row-group", "16384")
+var duckRowGroup = Tuning("duckdb.row-group", "122880")
 
 func startDuckDB(_ context.Context, setup Setup) (System, error) {
 	d, message := &duckDB{Setup: setup}, ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -25,6 +26,12 @@ func (f SinkFunc) Add(rows *table.Batch, n int) error { return f(rows, n) }
 type Settler interface {
 	// Settle reports whether it took the span's rows, which are then not read.
 	Settle(w *scan.Work, source scan.Digester, span scan.Span) (bool, error)
+}
+
+// Tallier is a [Settler] that can take more rows by their packed positions.
+type Tallier interface {
+	// Tally reports whether it took these rows of the span's block, which are then not decoded.
+	Tally(w *scan.Work, source scan.Digester, span scan.Span, rows pack.Rows) (bool, error)
 }
 
 // Bounded is a [Sink] that wants ever fewer rows, as one that keeps the best few does.
@@ -62,7 +69,7 @@ func (s *search) feed(columns []scan.Column, sink Sink, open func() Sink) {
 			}
 		}
 		if source, ok := part.Source.(scan.Digester); ok && settler != nil {
-			err = w.settle(source, settler)
+			err = w.settle(part, source, settler)
 		}
 		if err == nil {
 			err = w.readEach(part, columns, r, func() error { return sink.Add(&r.Batch, w.head.Len) })
@@ -78,10 +85,22 @@ func (s *search) feed(columns []scan.Column, sink Sink, open func() Sink) {
 }
 
 // settle removes from w.list the spans that the settler takes.
-func (w *worker) settle(source scan.Digester, settler Settler) error {
+func (w *worker) settle(part *Part, source scan.Digester, settler Settler) error {
+	err := w.removeSpans(func(span scan.Span) (bool, error) { return settler.Settle(&w.Work, source, span) })
+	tallier, ok := settler.(Tallier)
+	if !ok || err != nil || w.list.Len == 0 {
+		return err
+	}
+	if err := part.Source.Load(&w.Work, positionColumns, &w.list); err != nil {
+		return err
+	}
+	return w.removeSpans(func(span scan.Span) (bool, error) { return tallier.Tally(&w.Work, source, span, w.list.Rows(span)) })
+}
+
+func (w *worker) removeSpans(take func(scan.Span) (bool, error)) error {
 	left := w.list.Spans[:0]
 	for _, span := range w.list.Spans {
-		switch taken, err := settler.Settle(&w.Work, source, span); {
+		switch taken, err := take(span); {
 		case err != nil:
 			return err
 		case taken:

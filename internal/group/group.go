@@ -106,7 +106,9 @@ func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bo
 		if opened++; opened > len(workers) {
 			workers = append(workers, g.newWorker(s))
 		}
-		if settles {
+		if grid := g.onlyGrid(); settles && grid >= 0 {
+			return &tallier{worker: workers[opened-1], grid: grid}
+		} else if settles {
 			return &settler{worker: workers[opened-1]}
 		}
 		return workers[opened-1]

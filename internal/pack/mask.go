@@ -62,6 +62,15 @@ func (m *Mask) Count() int {
 	return n
 }
 
+// CountShared returns the number of rows that o has too.
+func (m *Mask) CountShared(o *Mask) int {
+	n := 0
+	for i, word := range m {
+		n += bits.OnesCount64(word & o[i])
+	}
+	return n
+}
+
 // Empty reports whether the set has no row.
 func (m *Mask) Empty() bool { return m[0]|m[1]|m[2]|m[3]|m[4]|m[5]|m[6]|m[7] == 0 }
 

@@ -1,13 +1,19 @@
 package scan
 
-import "math/bits"
+import (
+	"math/bits"
 
-// Digester is a [Source] that can describe a block without reading it.
+	"github.com/pyro/pyro/internal/pack"
+)
+
+// Digester is a [Source] that can describe a block without decoding it.
 type Digester interface {
 	// Outline returns a block's number of rows, marked ones too, and bounds on their times and places.
 	Outline(w *Work, block uint32) (Summary, error)
 	// Digest describes a column of all rows of a block.
 	Digest(w *Work, column Column, block uint32) (Digest, error)
+	// Positions returns a block's longitudes and latitudes, still packed. They should have been loaded.
+	Positions(w *Work, block uint32) ([2]pack.Chunk, error)
 }
 
 // Digest describes some values that are not null. Of texts it has only the count.

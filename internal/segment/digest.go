@@ -37,6 +37,20 @@ func (r *Reader) Outline(w *scan.Work, block uint32) (scan.Summary, error) {
 	return scan.Summary{Rows: int(b.rows), First: b.first, Last: b.last, Bounds: d.tiles[b.tile].bounds}, nil
 }
 
+// Positions opens a block's coordinates.
+func (r *Reader) Positions(w *scan.Work, block uint32) (axes [2]pack.Chunk, err error) {
+	d, err := r.directory(w)
+	if err != nil {
+		return axes, err
+	}
+	keys, err := r.numberPage(w, d, int32(block))
+	if err != nil {
+		return axes, err
+	}
+	rows := int(d.blocks[block].rows)
+	return [...]pack.Chunk{pack.Open(keys, int(scan.Lon), rows), pack.Open(keys, int(scan.Lat), rows)}, nil
+}
+
 // Digest describes a column of a block from its statistics.
 func (r *Reader) Digest(w *scan.Work, wanted scan.Column, block uint32) (digest scan.Digest, err error) {
 	d, err := r.directory(w)
