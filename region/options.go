@@ -43,7 +43,8 @@ func (o Options) withDefaults() Options {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Memory = cmp.Or(o.Memory, DefaultMemory)
-	o.Layout = cmp.Or(o.Layout, segment.DefaultLayout)
+	o.Layout.TileRows = cmp.Or(o.Layout.TileRows, segment.DefaultLayout.TileRows)
+	o.Layout.BlockRows = cmp.Or(o.Layout.BlockRows, segment.DefaultLayout.BlockRows)
 	o.MemstoreRows = cmp.Or(o.MemstoreRows, 1<<17)
 	o.DirectRows = cmp.Or(o.DirectRows, 1<<15)
 	return o

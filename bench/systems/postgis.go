@@ -21,7 +21,7 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// postGIS has its rows in the order of a time bucket and then of a Hilbert curve, a GiST index on both, and a B-tree on id and time.
+// postGIS has its rows in the order of a time bucket and then of a Hilbert curve, a GiST index on both, a BRIN index on the bucket, and a B-tree on id and time.
 type postGIS struct {
 	Setup
 	*server
@@ -84,7 +84,8 @@ func (p *postGIS) Load(ctx context.Context) error {
 			COPY raw FROM %s (FORMAT csv, HEADER)`, a[0], a[1], a[2], a[3], a[4], quote(p.CSV)),
 		fmt.Sprintf(`CREATE TABLE %s AS SELECT time, lon, lat, %s, %s, %s, floor(date_part('epoch', time) / %s)::int AS bucket, %s, id, %s, ST_Point(lon, lat) AS geom
 			FROM raw ORDER BY bucket, geom`, workload.Table, a[1], a[2], a[3], postgisBucket(), a[0], a[4]),
-		fmt.Sprintf("DROP TABLE raw; CREATE INDEX ON %s USING gist (bucket, geom); CREATE INDEX ON %[1]s (id, time)", workload.Table),
+		fmt.Sprintf("DROP TABLE raw; CREATE INDEX ON %s USING gist (bucket, geom); CREATE INDEX ON %[1]s (id, time);"+
+			"CREATE INDEX ON %[1]s USING brin (ceil(bucket)) WITH (pages_per_range = 16)", workload.Table),
 		"VACUUM (FREEZE, ANALYZE)", "CHECKPOINT",
 	} {
 		if _, err := p.admin.Exec(ctx, sql); err != nil {
@@ -114,6 +115,9 @@ func (p *postGIS) Connect(ctx context.Context) (Session, error) {
 			}
 			if q.ID != "" {
 				return where
+			} else if q.To != 0 && q.Box == p.Data.Whole {
+				// The expression leads to the BRIN index, which other questions must not be tempted by.
+				where = append(where, fmt.Sprintf("ceil(bucket) BETWEEN %s AND %s", s.bind(float64(q.From/bucket)), s.bind(float64((q.To-1)/bucket))))
 			} else if q.To != 0 {
 				where = append(where, fmt.Sprintf("bucket BETWEEN %s AND %s", s.bind(q.From/bucket), s.bind((q.To-1)/bucket)))
 			}
