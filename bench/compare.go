@@ -15,6 +15,8 @@ import (
 	"github.com/pyro/pyro/internal/workload"
 )
 
+var modes = []string{systems.Embedded, systems.Served}
+
 func takes(c *contestant, class *workload.Class) bool {
 	return c.System != "baseline" || systems.BaselineAnswers(class)
 }
@@ -86,18 +88,22 @@ func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
 	defer func() { err = errors.Join(err, echo.close()) }()
 	var timings []timing
 	for _, class := range f.asker.Classes {
-		more, err := race(ctx, f.contestants, f.asker, &class, o.Time)
-		if err = errors.Join(err, echo.measure()); err != nil {
-			return err
+		// Apart, so that the slowest embedded peer does not cut the served turns short.
+		for _, mode := range modes {
+			rivals := slices.DeleteFunc(slices.Clone(f.contestants), func(c *contestant) bool { return c.Mode != mode })
+			more, err := race(ctx, rivals, f.asker, &class, o.Time)
+			if err = errors.Join(err, echo.measure()); err != nil {
+				return err
+			}
+			timings = append(timings, more...)
 		}
-		timings = append(timings, more...)
 	}
 	bare := summarize(echo.answers)
 	bare.Class, bare.System, bare.Mode = "echo", "pyro", systems.Served
 	if err := writeJSON(o.JSON, append(timings, bare)); err != nil {
 		return err
 	}
-	for _, mode := range []string{systems.Embedded, systems.Served} {
+	for _, mode := range modes {
 		if err := o.show(versus(fmt.Sprintf("%s, %s", o.Data, mode), timings, mode, bare.Median)); err != nil {
 			return err
 		}
@@ -200,7 +206,7 @@ func startEcho(ctx context.Context) (*echoer, error) {
 }
 
 func (e *echoer) measure() error {
-	for range 1000 {
+	for range 500 {
 		start := time.Now()
 		if err := e.echo(); err != nil {
 			return err

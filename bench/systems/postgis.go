@@ -115,7 +115,11 @@ func (p *postGIS) Connect(ctx context.Context) (Session, error) {
 			}
 			if q.ID != "" {
 				return where
-			} else if q.To != 0 && q.Box == p.Data.Whole {
+			}
+			if q.To != 0 {
+				where[0] = "(" + where[0] + ") IS TRUE" // or the planner would skip through the index of ids
+			}
+			if q.To != 0 && q.Box == p.Data.Whole {
 				// The expression leads to the BRIN index, which other questions must not be tempted by.
 				where = append(where, fmt.Sprintf("ceil(bucket) BETWEEN %s AND %s", s.bind(float64(q.From/bucket)), s.bind(float64((q.To-1)/bucket))))
 			} else if q.To != 0 {
