@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -78,7 +79,7 @@ type coldCost struct {
 
 // askCold puts a question to a store that has read its segments' directories and no page, and of which the system has nothing cached.
 func (l *lab) askCold(ctx context.Context, q *workload.Question, profile multiscan.Profile) (cost coldCost, err error) {
-	disk := &meter{FS: vfs.Default}
+	disk := &meter{FS: vfs.Default, naive: slices.Equal(profile, readEach) || slices.Equal(profile, readOnce)}
 	store, err := coord.Open(l.dir, region.Options{FS: disk, Profile: profile})
 	if err != nil {
 		return cost, err
@@ -106,6 +107,8 @@ func (l *lab) askCold(ctx context.Context, q *workload.Question, profile multisc
 // meter prices the reads of segments.
 type meter struct {
 	vfs.FS
+	// naive reads are not announced, and get the system's own read-ahead instead.
+	naive bool
 	mu    sync.Mutex
 	nanos float64
 }
@@ -118,6 +121,9 @@ func (m *meter) take() (nanos float64) {
 }
 
 func (m *meter) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	if m.naive {
+		options = nil
+	}
 	file, err := m.FS.Open(name, options...)
 	if err != nil || filepath.Ext(name) != ".seg" {
 		return file, err
@@ -128,6 +134,13 @@ func (m *meter) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 type meteredFile struct {
 	vfs.File
 	meter *meter
+}
+
+func (f meteredFile) Prefetch(at, length int64) error {
+	if f.meter.naive {
+		return nil
+	}
+	return f.File.Prefetch(at, length)
 }
 
 func (f meteredFile) ReadAt(p []byte, at int64) (int, error) {

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -43,7 +44,7 @@ type options struct {
 	Time         time.Duration
 	Classes      string
 	Tunings      []string
-	Peers        string
+	Peers, Only  string
 	JSON, Charts string
 
 	// Dir holds all files of a run, and Command is the pyro command in it.
@@ -85,12 +86,15 @@ func parseFlags(name string, args []string) (*options, error) {
 		o.Tunings = append(o.Tunings, text)
 		return systems.Tune(text)
 	})
+	flags.StringVar(&o.Only, "only", "", "for paper: curves, sizes, planner or baseline")
 	flags.StringVar(&o.JSON, "json", "", "for compare: a `file` for the times of the classes")
 	flags.StringVar(&o.Charts, "charts", "", "a `folder` for charts")
 	flags.StringVar(&o.Dir, "dir", "", "the `folder` in which to keep the run's files (default: the temporary one)")
 	switch _ = flags.Parse(args); { // which exits on an error
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("%q is not a flag", flags.Arg(0))
+	case !slices.Contains([]string{"", "curves", "sizes", "planner", "baseline"}, o.Only):
+		return nil, errors.New("--only is curves, sizes, planner or baseline")
 	case o.Rows < 1:
 		return nil, errors.New("--rows must be positive")
 	case o.Data != "taxi" && (o.Data != "ships" || o.From != ""):

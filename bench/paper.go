@@ -21,12 +21,15 @@ func paper(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	for _, experiment := range []func(context.Context, *options, *workload.Data) error{curves, sizes, planner, rowPerKey} {
-		if err := experiment(ctx, o, data); err != nil {
-			return err
+	for _, experiment := range []struct {
+		name string
+		run  func(context.Context, *options, *workload.Data) error
+	}{{"curves", curves}, {"sizes", sizes}, {"planner", planner}, {"baseline", rowPerKey}} {
+		if o.Only == "" || o.Only == experiment.name {
+			err = errors.Join(err, experiment.run(ctx, o, data))
 		}
 	}
-	return nil
+	return err
 }
 
 // selections are the classes that only fetch or count the rows of a shape.

@@ -58,6 +58,10 @@ func warm(ctx context.Context, c *contestant, asker *workload.Asker, length time
 	for from, step := asker.First, int64(6*3600); from <= asker.Last; from += step {
 		questions = append(questions, workload.Question{Box: asker.Whole, From: from, To: from + step})
 	}
+	// PostGIS has its indexes read at the end of its load. The other peers have none for ids.
+	for i := 0; i < len(asker.IDs) && c.System == "pyro"; i++ {
+		questions = append(questions, workload.Question{Want: workload.Count, ID: asker.IDs[i]})
+	}
 	if err := c.call(ctx, "Ask", questions, new([]Answer)); err != nil {
 		return err
 	}

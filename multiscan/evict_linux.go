@@ -11,3 +11,7 @@ func Evict(file File) error {
 	fd := int(file.Fd())
 	return errors.Join(unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED), unix.Fadvise(fd, 0, 0, unix.FADV_RANDOM))
 }
+
+func announce(file File, at, length int64) {
+	_ = unix.Fadvise(int(file.Fd()), at, length, unix.FADV_WILLNEED)
+}

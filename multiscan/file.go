@@ -19,8 +19,20 @@ func MeasureFile(file File, size int64) (Profile, error) {
 		if err := Evict(file); err != nil {
 			return 0, err
 		}
+		// Reads are announced together and so overlap, which makes small ones far cheaper than alone.
+		length := extent.End - extent.Start
+		together := min(16, size/(2*length))
+		stride := (size - length) / together &^ (4<<10 - 1)
+		place := func(i int64) int64 { return extent.Start%stride + i*stride }
 		start := time.Now()
-		_, err := file.ReadAt(buffer[:extent.End-extent.Start], extent.Start)
-		return time.Since(start), err
+		for i := range together {
+			announce(file, place(i), length)
+		}
+		for i := range together {
+			if _, err := file.ReadAt(buffer[:length], place(i)); err != nil {
+				return 0, err
+			}
+		}
+		return time.Since(start) / time.Duration(together), nil
 	})
 }

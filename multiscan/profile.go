@@ -53,7 +53,7 @@ func (p *pricer) advance(bytes int64) {
 // Measure profiles a disk by reading from a file on it, of at least twice [LargestRead].
 // timedRead must fetch the bytes from the device, not from a cache.
 func Measure(fileSize int64, timedRead func(Extent) (time.Duration, error)) (Profile, error) {
-	const smallest, rounds = 4 << 10, 7
+	const smallest, rounds = 4 << 10, 5
 	var profile Profile
 	for size := int64(smallest); size <= LargestRead; size *= 4 {
 		var times [rounds]time.Duration
@@ -64,8 +64,7 @@ func Measure(fileSize int64, timedRead func(Extent) (time.Duration, error)) (Pro
 				return nil, err
 			}
 		}
-		slices.Sort(times[:])
-		nanos := times[rounds/2].Nanoseconds()
+		nanos := slices.Min(times[:]).Nanoseconds() // noise only ever adds
 		if n := len(profile); n > 0 {
 			// Noise must not make a read cheaper than a smaller one, or dearer than its four quarters.
 			nanos = min(max(nanos, profile[n-1].Nanos), 4*profile[n-1].Nanos-1)

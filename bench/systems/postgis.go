@@ -47,7 +47,7 @@ func startPostGIS(ctx context.Context, setup Setup) (System, error) {
 		return nil, fmt.Errorf("initdb: %w\n%s", err, output)
 	}
 	args := []string{"-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""}
-	for _, setting := range strings.Fields(`shared_buffers=4GB effective_cache_size=16GB work_mem=256MB maintenance_work_mem=1GB random_page_cost=1.1 jit=off
+	for setting := range strings.FieldsSeq(`shared_buffers=4GB effective_cache_size=16GB work_mem=256MB maintenance_work_mem=1GB random_page_cost=1.1 jit=off
 		wal_level=minimal max_wal_senders=0 max_wal_size=16GB autovacuum=off max_parallel_workers_per_gather=` + strconv.Itoa(runtime.NumCPU()-1)) {
 		args = append(args, "-c", setting)
 	}
@@ -87,6 +87,7 @@ func (p *postGIS) Load(ctx context.Context) error {
 		fmt.Sprintf("DROP TABLE raw; CREATE INDEX ON %s USING gist (bucket, geom); CREATE INDEX ON %[1]s (id, time);"+
 			"CREATE INDEX ON %[1]s USING brin (ceil(bucket)) WITH (pages_per_range = 16)", workload.Table),
 		"VACUUM (FREEZE, ANALYZE)", "CHECKPOINT",
+		"CREATE EXTENSION pg_prewarm; SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = " + quote(workload.Table) + "::regclass",
 	} {
 		if _, err := p.admin.Exec(ctx, sql); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)

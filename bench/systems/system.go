@@ -122,9 +122,10 @@ func (r *Result) Digest(q *workload.Question) Digest {
 			hash = (hash<<7|hash>>57)*0x9e3779b97f4a7c15 + word(&columns[i], row, q.Cell)
 		}
 		d.Hash += (hash ^ hash>>31) * 0xbf58476d1ce4e5b9 * (hash | 1)
-		if q.Want == workload.Track {
+		switch q.Want {
+		case workload.Track:
 			d.Hash += uint64(row) * uint64(columns[0].Ints[row])
-		} else if q.Want == workload.Nearest {
+		case workload.Nearest:
 			d.Hash *= 31
 		}
 	}

@@ -71,7 +71,7 @@ func (r *Reader) damaged(format string, args ...any) error {
 }
 
 func (r *Reader) withFile(use func(vfs.File) error) error {
-	file, err := r.disk.FS.Open(r.path)
+	file, err := r.disk.FS.Open(r.path, vfs.RandomReadsOption) // the planner decides what to read ahead
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Corrupt.Errorf("segment file %s is missing", r.path)
 	} else if err != nil {
@@ -176,7 +176,11 @@ func (r *Reader) fetch(w *scan.Work, d *directory) (last loadedPage, err error) 
 		w.Extents = append(w.Extents, multiscan.Extent{Start: d.offsets[page], End: d.offsets[page+1]})
 	}
 	err = r.withFile(func(file vfs.File) error {
-		for _, read := range w.Planner.Plan(*r.disk.Profile.Load(), w.Extents) {
+		reads := w.Planner.Plan(*r.disk.Profile.Load(), w.Extents)
+		for i := 0; i < len(reads) && len(reads) > 1; i++ {
+			_ = file.Prefetch(reads[i].Start, reads[i].End-reads[i].Start) // only a hint, which lets the disk work on all at once
+		}
+		for _, read := range reads {
 			data, err := r.read(w, file, read.Extent)
 			for i := read.From; i < read.To && err == nil; i++ {
 				last, err = r.admit(d, pages[i], data[w.Extents[i].Start-read.Start:w.Extents[i].End-read.Start])
