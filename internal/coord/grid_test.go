@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/pyro/pyro/geom"
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
@@ -20,7 +22,8 @@ func TestCountsOfCrowdedCells(t *testing.T) {
 		lon, lat float64
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	s := open(t, region.Options{})
+	s := open(t, region.Options{FS: vfs.NewMem()})
+	defer func() { Must(t, s.Close()) }()
 	rows := make([]table.Row, 60_000)
 	for i := range rows {
 		// Many lie on an edge, at zero, or a last place beside an edge.

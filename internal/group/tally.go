@@ -1,6 +1,7 @@
 package group
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pyro/pyro/internal/bucket"
@@ -8,8 +9,8 @@ import (
 	"github.com/pyro/pyro/internal/scan"
 )
 
-// tallier is a settler that only counts by one grid, and perhaps by periods. A block spans few cells,
-// so it tests the packed positions against each edge, and counts the rows that two strips share.
+// tallier is a settler that only counts by one grid, and perhaps by periods. Where a block spans few cells,
+// it tests the packed positions against each edge, and counts the rows that two strips share.
 type tallier struct {
 	settler
 	grid int // the first of its two keys
@@ -46,14 +47,22 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	}
 	var ends [4]int64
 	grid.Number(ends[:], []float64{block.Bounds.West, block.Bounds.South, block.Bounds.East, block.Bounds.North})
-	// Measured in rows that could be grouped one by one, an edge costs about 8 and a cell 1.
-	across, up := min(ends[2]-ends[0]+1, scan.BlockRows), min(ends[3]-ends[1]+1, scan.BlockRows)
-	if 8*(across+up)+across*up > int64(span.Len) {
+	const mostCells = 1 << 14
+	size := [...]int{int(min(ends[2]-ends[0], mostCells)) + 1, int(min(ends[3]-ends[1], mostCells)) + 1}
+	if size[0]*size[1] > mostCells {
 		return false, nil
+	}
+	if tuple[t.grid], tuple[t.grid+1] = ends[0], ends[1]; size != t.size || !slices.Equal(tuple, t.corner) {
+		t.corner, t.size = append(t.corner[:0], tuple...), size
+		clear(resize(&t.numbers, size[0]*size[1]))
 	}
 	positions, err := source.Positions(work, span.Block)
 	if err != nil {
 		return false, err
+	}
+	// Measured in rows that are counted one by one, an edge costs about 16 and a cell 2.
+	if 16*(size[0]+size[1])+2*size[0]*size[1] > int(span.Len) {
+		return true, t.countRows(work, positions, which, int(span.Len))
 	}
 	var rows pack.Mask
 	if which.Index == nil {
@@ -61,16 +70,43 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	} else {
 		rows.SetOnly(which.Index)
 	}
-	size := [...]int{int(across), int(up)}
 	for axis, n := range size {
-		tuple[t.grid+axis] = ends[axis]
 		cutStrips(resize(&t.strips[axis], n), rows, positions[axis], grid, ends[axis])
 	}
-	if size != t.size || !slices.Equal(tuple, t.corner) {
-		t.corner, t.size = append(t.corner[:0], tuple...), size
-		clear(resize(&t.numbers, size[0]*size[1]))
-	}
 	return true, t.countCells()
+}
+
+func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack.Rows, n int) error {
+	var cells [2][]int64
+	for axis, degrees := range [...][]float64{work.Lons[:n], work.Lats[:n]} {
+		positions[axis].Floats(degrees, which)
+		cells[axis] = pack.AsInts(degrees)
+		t.Keys[t.grid].Grid.Number(cells[axis], degrees)
+	}
+	groups, ys, west, south, up := resize(&t.worker.numbers, n), cells[1][:n], t.corner[t.grid], t.corner[t.grid+1], t.size[1]
+	for row, x := range cells[0] {
+		x, y := int(x-west), int(ys[row]-south)
+		if groups[row] = t.numbers[x*up+y] - 1; groups[row] == math.MaxUint32 {
+			groups[row] = t.groupOf(x, y)
+		}
+	}
+	if err := t.grow(); err != nil {
+		return err
+	}
+	for _, a := range t.accumulators {
+		a.add(groups, nil)
+	}
+	return nil
+}
+
+// groupOf returns the group of a cell, by its place from the corner. A new one needs room made for it.
+func (t *tallier) groupOf(x, y int) uint32 {
+	number := &t.numbers[x*t.size[1]+y]
+	if *number == 0 {
+		t.tuple[t.grid], t.tuple[t.grid+1] = t.corner[t.grid]+int64(x), t.corner[t.grid+1]+int64(y)
+		*number = t.groups.number(t.tuple) + 1
+	}
+	return *number - 1
 }
 
 // cutStrips shares rows out among the cells of one axis, from the first on.
@@ -92,16 +128,15 @@ func (t *tallier) countCells() error {
 			if n == 0 {
 				continue
 			}
-			number := &t.numbers[x*t.size[1]+y]
-			if *number == 0 {
-				t.tuple[t.grid], t.tuple[t.grid+1] = t.corner[t.grid]+int64(x), t.corner[t.grid+1]+int64(y)
-				*number = t.groups.number(t.tuple) + 1
+			known := t.groups.len
+			group := t.groupOf(x, y)
+			if t.groups.len > known {
 				if err := t.grow(); err != nil {
 					return err
 				}
 			}
 			for _, a := range t.accumulators {
-				a.(*counter).of[*number-1] += int64(n)
+				a.(*counter).of[group] += int64(n)
 			}
 		}
 	}
