@@ -87,6 +87,7 @@ func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, echo.close()) }()
 	var timings []timing
+	races := map[string][][]timing{}
 	for _, class := range f.asker.Classes {
 		// Apart, so that the slowest embedded peer does not cut the served turns short.
 		for _, mode := range modes {
@@ -95,7 +96,7 @@ func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
 			if err = errors.Join(err, echo.measure()); err != nil {
 				return err
 			}
-			timings = append(timings, more...)
+			timings, races[mode] = append(timings, more...), append(races[mode], more)
 		}
 	}
 	bare := summarize(echo.answers)
@@ -104,7 +105,7 @@ func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
 		return err
 	}
 	for _, mode := range modes {
-		if err := o.show(versus(fmt.Sprintf("%s, %s", o.Data, mode), timings, mode, bare.Median)); err != nil {
+		if err := o.show(versus(fmt.Sprintf("%s, %s", o.Data, mode), races[mode], bare.Median)); err != nil {
 			return err
 		}
 	}
@@ -113,14 +114,11 @@ func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
 	return errors.Join(err, o.show(costs))
 }
 
-// versus tabulates the medians of one mode, and the best peer's as a multiple of Pyro's.
-func versus(title string, timings []timing, mode string, echo float64) *report {
+// versus tabulates the medians of each class's race, and the best peer's as a multiple of Pyro's.
+func versus(title string, races [][]timing, echo float64) *report {
 	r := &report{title: title, unit: "median, µs", columns: []string{"Class"}}
 	var logSum float64
-	for len(timings) > 0 {
-		n := slices.IndexFunc(append(timings, timing{}), func(t timing) bool { return t.Class != timings[0].Class })
-		class := slices.DeleteFunc(slices.Clone(timings[:n]), func(t timing) bool { return t.Mode != mode })
-		timings = timings[n:]
+	for _, class := range races {
 		row, best := []any{class[0].Class}, math.Inf(1)
 		for i, t := range class {
 			if row = append(row, t.Median); i > 0 {
@@ -131,7 +129,7 @@ func versus(title string, timings []timing, mode string, echo float64) *report {
 			}
 		}
 		if ratio := best / class[0].Median; len(class) > 1 {
-			row, logSum = append(row, ratio, verdict(ratio, mode == systems.Served && best < 3*echo)), logSum+math.Log(ratio)
+			row, logSum = append(row, ratio, verdict(ratio, class[0].Mode == systems.Served && best < 3*echo)), logSum+math.Log(ratio)
 		}
 		r.rows = append(r.rows, row)
 	}

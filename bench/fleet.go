@@ -160,7 +160,7 @@ func fleet(ctx context.Context, o *options) (err error) {
 		}
 		row := []any{w.name}
 		for _, rates := range rates {
-			row = append(row, slices.Sorted(slices.Values(rates))[1])
+			row = append(row, median(rates))
 		}
 		r.rows = append(r.rows, row)
 	}

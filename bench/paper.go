@@ -155,16 +155,16 @@ func rowPerKey(ctx context.Context, o *options, _ *workload.Data) (err error) {
 	if err != nil {
 		return err
 	}
-	var timings []timing
+	var races [][]timing
 	for _, class := range f.asker.Classes {
 		if systems.BaselineAnswers(&class) {
 			more, err := race(ctx, f.contestants, f.asker, &class, o.Time)
-			if timings = append(timings, more...); err != nil {
+			if races = append(races, more); err != nil {
 				return err
 			}
 		}
 	}
-	r, smallest := versus("the row-per-key baseline", timings, systems.Embedded, math.NaN()), f.asker.Classes[0]
+	r, smallest := versus("the row-per-key baseline", races, math.NaN()), f.asker.Classes[0]
 	var rates [2]float64
 	for i, c := range f.contestants {
 		if err := c.call(ctx, "Crowd", f.rush(o.Time, smallest), &rates[i]); err != nil {

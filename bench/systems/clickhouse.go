@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
@@ -76,7 +75,7 @@ func (c *clickHouse) Connect(context.Context) (Session, error) {
 	a := c.Data.Attrs
 	// ClickHouse has no prepared statements: its parameters too are parsed and planned each time.
 	sql := dialect{
-		inline: true, float: "%v", whole: "toInt64(%s)", suffix: noSuffix,
+		inline: true, float: "%v", whole: "toInt64(%s)",
 		columns: [...]string{"time", "lon", "lat", "CAST(id AS String)", a[0], a[1], a[2], a[3], "CAST(" + a[4] + " AS String)"},
 		within: func(s *statement, q *workload.Question) (where []string) {
 			if q.To != 0 {
@@ -97,8 +96,7 @@ func (c *clickHouse) Connect(context.Context) (Session, error) {
 func clickAreaTest(area *workload.Area) string {
 	var parts []string
 	for _, part := range area.Parts {
-		rings := writeRings(&workload.Area{Parts: [][][]geom.Point{part}}, "[", "]", "(%v,%v)")
-		parts = append(parts, fmt.Sprintf("pointInPolygon((lon, lat), CAST('%s' AS Array(Array(Tuple(Float64, Float64)))))", rings[1:len(rings)-1]))
+		parts = append(parts, fmt.Sprintf("pointInPolygon((lon, lat), CAST('%s' AS Array(Array(Tuple(Float64, Float64)))))", writeRings(part, "[", "]", "(%v,%v)")))
 	}
 	return "(" + strings.Join(parts, " OR ") + ")"
 }

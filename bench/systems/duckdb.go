@@ -72,7 +72,7 @@ func (d *duckDB) Connect(context.Context) (Session, error) {
 	conn, err := d.connect("USE bench")
 	a := d.Data.Attrs
 	sql := dialect{
-		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: "(%v)::DOUBLE", whole: "%s", suffix: noSuffix,
+		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: "(%v)::DOUBLE", whole: "%s",
 		within: func(s *statement, q *workload.Question) (where []string) {
 			if q.To != 0 {
 				where = append(where, fmt.Sprintf("time >= make_timestamp(%s::BIGINT) AND time < make_timestamp(%s::BIGINT)", s.bind(q.From*1e6), s.bind(q.To*1e6)))

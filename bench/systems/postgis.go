@@ -93,8 +93,12 @@ func (p *postGIS) Load(ctx context.Context) error {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
-	for i := range p.Data.Areas {
-		if _, err := p.admin.Exec(ctx, "INSERT INTO areas VALUES ($1, ST_GeomFromText($2))", i+1, "MULTIPOLYGON"+writeRings(&p.Data.Areas[i], "(", ")", "%v %v")); err != nil {
+	for i, area := range p.Data.Areas {
+		var parts []string
+		for _, part := range area.Parts {
+			parts = append(parts, writeRings(part, "(", ")", "%v %v"))
+		}
+		if _, err := p.admin.Exec(ctx, "INSERT INTO areas VALUES ($1, ST_GeomFromText($2))", i+1, "MULTIPOLYGON("+strings.Join(parts, ",")+")"); err != nil {
 			return err
 		}
 	}
@@ -109,7 +113,7 @@ func (p *postGIS) Connect(ctx context.Context) (Session, error) {
 	bucket, parseErr := strconv.ParseInt(postgisBucket(), 10, 64)
 	a := p.Data.Attrs
 	sql := dialect{
-		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: "(%v)::float8", whole: "%s", suffix: noSuffix,
+		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: "(%v)::float8", whole: "%s",
 		within: func(s *statement, q *workload.Question) (where []string) {
 			if q.To != 0 {
 				where = append(where, fmt.Sprintf("time >= %s AND time < %s", s.bind(time.Unix(q.From, 0).UTC()), s.bind(time.Unix(q.To, 0).UTC())))

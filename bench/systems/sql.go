@@ -41,7 +41,6 @@ type dialect struct {
 	inArea func(s *statement, area int) string
 	// float and whole cast an expression.
 	float, whole string
-	suffix       func(q *workload.Question) string
 }
 
 func (d *dialect) write(q *workload.Question) (string, []any) {
@@ -74,18 +73,16 @@ func (d *dialect) write(q *workload.Question) (string, []any) {
 			return fmt.Sprintf("floor(%s * %s + %s)", axis, fmt.Sprintf(d.float, 1/q.Cell), fmt.Sprintf(d.float, "1e-8"))
 		}
 		size := fmt.Sprintf(d.float, q.Cell)
-		return fmt.Sprintf("SELECT x * %s, y * %[1]s, n FROM (SELECT %s AS x, %s AS y, %s AS n FROM %s WHERE %s GROUP BY 1, 2) AS cells%s",
-			size, cell(lon), cell(lat), count, workload.Table, strings.Join(where, " AND "), d.suffix(q)), s.args
+		return fmt.Sprintf("SELECT x * %s, y * %[1]s, n FROM (SELECT %s AS x, %s AS y, %s AS n FROM %s WHERE %s GROUP BY 1, 2) AS cells",
+			size, cell(lon), cell(lat), count, workload.Table, strings.Join(where, " AND ")), s.args
 	case workload.Nearest:
 		columns += fmt.Sprintf(", %v * asin(sqrt(%s)) AS meters", 2*geom.EarthRadius, haversine)
 		rest = fmt.Sprintf(" ORDER BY meters, time LIMIT %d", workload.K)
 	case workload.Track:
 		rest = " ORDER BY time"
 	}
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s%s%s", columns, workload.Table, strings.Join(where, " AND "), rest, d.suffix(q)), s.args
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s%s", columns, workload.Table, strings.Join(where, " AND "), rest), s.args
 }
-
-func noSuffix(*workload.Question) string { return "" }
 
 func cosine(degrees float64) float64 { return math.Cos(degrees * math.Pi / 180) }
 
@@ -93,20 +90,15 @@ func haversineOf(meters float64) float64 {
 	return math.Pow(math.Sin(min(meters/geom.EarthRadius, math.Pi)/2), 2)
 }
 
-// writeRings writes nested lists of an area's vertices with the given brackets, and a format for each vertex.
-func writeRings(area *workload.Area, open, shut, vertex string) string {
-	list := func(items []string) string { return open + strings.Join(items, ",") + shut }
-	var parts []string
-	for _, part := range area.Parts {
-		var rings []string
-		for _, ring := range part {
-			var vertices []string
-			for _, p := range ring {
-				vertices = append(vertices, fmt.Sprintf(vertex, p.Lon, p.Lat))
-			}
-			rings = append(rings, list(vertices))
+// writeRings writes a polygon as a list of lists, with the given brackets and a format for each vertex.
+func writeRings(polygon [][]geom.Point, open, shut, vertex string) string {
+	var rings []string
+	for _, ring := range polygon {
+		var vertices []string
+		for _, p := range ring {
+			vertices = append(vertices, fmt.Sprintf(vertex, p.Lon, p.Lat))
 		}
-		parts = append(parts, list(rings))
+		rings = append(rings, open+strings.Join(vertices, ",")+shut)
 	}
-	return list(parts)
+	return open + strings.Join(rings, ",") + shut
 }

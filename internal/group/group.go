@@ -102,11 +102,12 @@ func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bo
 	}()
 	opened := 0
 	settles := s.bits == 0 && g.settles()
+	grid := g.onlyGrid() // which goes by what settles has noted
 	err = g.Read(func() exec.Sink {
 		if opened++; opened > len(workers) {
 			workers = append(workers, g.newWorker(s))
 		}
-		if grid := g.onlyGrid(); settles && grid >= 0 {
+		if settles && grid >= 0 {
 			return &tallier{worker: workers[opened-1], grid: grid}
 		} else if settles {
 			return &settler{worker: workers[opened-1]}
