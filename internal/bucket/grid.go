@@ -33,13 +33,15 @@ func ParseGrid(text string) (*Grid, error) {
 
 // Number sets dst[i] to the n for which Edge(n) <= degrees[i] < Edge(n+1).
 func (g *Grid) Number(dst []int64, degrees []float64) {
+	// Adding this rounds a float to a whole number in its low bits, which is quicker than Floor and a conversion.
+	const rounder = 0x1.8p52
 	dst = dst[:len(degrees)]
 	perDegree, sure := g.perDegree, g.sure
 	for i, v := range degrees {
 		cells := v * perDegree
-		floor := math.Floor(cells)
-		n := int64(floor)
-		if math.Abs(cells-floor-0.5) > sure {
+		shifted := cells - 0.5 + rounder
+		n := int64(math.Float64bits(shifted) - math.Float64bits(rounder))
+		if math.Abs(cells-(shifted-rounder)-0.5) > sure {
 			if v < g.Edge(n) {
 				n--
 			} else if v >= g.Edge(n+1) {

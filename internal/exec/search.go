@@ -7,6 +7,7 @@ package exec
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -190,13 +191,18 @@ func (s *search) nextPart(filter *scan.Filter) bool {
 
 // wantsHelp reports, once, that the search has proved long. Only the first goroutine may ask.
 func (s *search) wantsHelp() bool {
-	if s.helped || time.Since(s.started) < helpAfter {
+	patience := helpAfter
+	if s.filter.ID != "" {
+		patience *= 8 // a track waits for memory at first, and has few rows
+	}
+	if s.helped || time.Since(s.started) < patience {
 		return false
 	}
 	s.helped = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return helperCount() > 0 && (s.taken < len(s.candidates) || len(s.parts) > 0)
+	inRange := func(p Part) bool { return p.Source.Summary().First < s.filter.To && p.Source.Summary().Last >= s.filter.From }
+	return helperCount() > 0 && (s.taken < len(s.candidates) || slices.ContainsFunc(s.parts, inRange))
 }
 
 func helperCount() int { return runtime.GOMAXPROCS(0) - 1 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/bucket"
 	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
@@ -16,10 +17,28 @@ type tallier struct {
 	grid int // the first of its two keys
 
 	strips [2][]pack.Mask
-	// numbers are the groups, plus one, of the cells from the corner tuple on. A tile's blocks have the same.
+	// numbers are the groups, plus one, of a window of cells that has the corner tuple at its south-west.
 	corner  []int64
-	size    [2]int
+	window  cells
 	numbers []uint32
+}
+
+// cells is a rectangle of a grid's cells.
+type cells struct{ west, south, across, up int64 }
+
+func cellsOf(grid *bucket.Grid, r geom.Rect) cells {
+	var ends [4]int64
+	grid.Number(ends[:], []float64{r.West, r.South, r.East, r.North})
+	return cells{ends[0], ends[1], ends[2] - ends[0] + 1, ends[3] - ends[1] + 1}
+}
+
+func (c cells) few() bool {
+	const most = 1 << 15
+	return max(c.across, c.up) <= most && c.across*c.up <= most
+}
+
+func (c cells) covers(o cells) bool {
+	return c.west <= o.west && o.west+o.across <= c.west+c.across && c.south <= o.south && o.south+o.up <= c.south+c.up
 }
 
 // onlyGrid returns the place of the grid's first key, or -1 if the groups cannot be tallied.
@@ -45,23 +64,28 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 			}
 		}
 	}
-	var ends [4]int64
-	grid.Number(ends[:], []float64{block.Bounds.West, block.Bounds.South, block.Bounds.East, block.Bounds.North})
-	const mostCells = 1 << 14
-	size := [...]int{int(min(ends[2]-ends[0], mostCells)) + 1, int(min(ends[3]-ends[1], mostCells)) + 1}
-	if size[0]*size[1] > mostCells {
+	spanned := cellsOf(grid, block.Bounds)
+	if !spanned.few() {
 		return false, nil
 	}
-	if tuple[t.grid], tuple[t.grid+1] = ends[0], ends[1]; size != t.size || !slices.Equal(tuple, t.corner) {
-		t.corner, t.size = append(t.corner[:0], tuple...), size
-		clear(resize(&t.numbers, size[0]*size[1]))
+	if tuple[t.grid], tuple[t.grid+1] = t.window.west, t.window.south; !t.window.covers(spanned) || !slices.Equal(tuple, t.corner) {
+		// A wider window saves hashing a cell again for each tile, unless a period soon ends it.
+		t.window = spanned
+		for _, wider := range [...]geom.Rect{source.Summary().Bounds, {West: -180, South: -90, East: 180, North: 90}} {
+			if window := cellsOf(grid, wider); window.few() && len(t.Keys) == 2 {
+				t.window = window
+			}
+		}
+		tuple[t.grid], tuple[t.grid+1] = t.window.west, t.window.south
+		t.corner = append(t.corner[:0], tuple...)
+		clear(resize(&t.numbers, int(t.window.across*t.window.up)))
 	}
 	positions, err := source.Positions(work, span.Block)
 	if err != nil {
 		return false, err
 	}
 	// Measured in rows that are counted one by one, an edge costs about 16 and a cell 2.
-	if 16*(size[0]+size[1])+2*size[0]*size[1] > int(span.Len) {
+	if 16*(spanned.across+spanned.up)+2*spanned.across*spanned.up > int64(span.Len) {
 		return true, t.countRows(work, positions, which, int(span.Len))
 	}
 	var rows pack.Mask
@@ -70,21 +94,20 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	} else {
 		rows.SetOnly(which.Index)
 	}
-	for axis, n := range size {
-		cutStrips(resize(&t.strips[axis], n), rows, positions[axis], grid, ends[axis])
-	}
-	return true, t.countCells()
+	cutStrips(resize(&t.strips[0], int(spanned.across)), rows, positions[0], grid, spanned.west)
+	cutStrips(resize(&t.strips[1], int(spanned.up)), rows, positions[1], grid, spanned.south)
+	return true, t.countCells(int(spanned.west-t.window.west), int(spanned.south-t.window.south))
 }
 
 func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack.Rows, n int) error {
-	var cells [2][]int64
+	var numbers [2][]int64
 	for axis, degrees := range [...][]float64{work.Lons[:n], work.Lats[:n]} {
 		positions[axis].Floats(degrees, which)
-		cells[axis] = pack.AsInts(degrees)
-		t.Keys[t.grid].Grid.Number(cells[axis], degrees)
+		numbers[axis] = pack.AsInts(degrees)
+		t.Keys[t.grid].Grid.Number(numbers[axis], degrees)
 	}
-	groups, ys, west, south, up := resize(&t.worker.numbers, n), cells[1][:n], t.corner[t.grid], t.corner[t.grid+1], t.size[1]
-	for row, x := range cells[0] {
+	groups, ys, west, south, up := resize(&t.worker.numbers, n), numbers[1][:n], t.window.west, t.window.south, int(t.window.up)
+	for row, x := range numbers[0] {
 		x, y := int(x-west), int(ys[row]-south)
 		if groups[row] = t.numbers[x*up+y] - 1; groups[row] == math.MaxUint32 {
 			groups[row] = t.groupOf(x, y)
@@ -101,7 +124,7 @@ func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack
 
 // groupOf returns the group of a cell, by its place from the corner. A new one needs room made for it.
 func (t *tallier) groupOf(x, y int) uint32 {
-	number := &t.numbers[x*t.size[1]+y]
+	number := &t.numbers[x*int(t.window.up)+y]
 	if *number == 0 {
 		t.tuple[t.grid], t.tuple[t.grid+1] = t.corner[t.grid]+int64(x), t.corner[t.grid+1]+int64(y)
 		*number = t.groups.number(t.tuple) + 1
@@ -120,7 +143,8 @@ func cutStrips(strips []pack.Mask, rows pack.Mask, degrees pack.Chunk, grid *buc
 	strips[len(strips)-1] = rows
 }
 
-func (t *tallier) countCells() error {
+// countCells counts the rows in the strips, whose first cell is at a place in the window.
+func (t *tallier) countCells(west, south int) error {
 	for x := range t.strips[0] {
 		column := &t.strips[0][x]
 		for y := 0; y < len(t.strips[1]) && !column.Empty(); y++ {
@@ -129,7 +153,7 @@ func (t *tallier) countCells() error {
 				continue
 			}
 			known := t.groups.len
-			group := t.groupOf(x, y)
+			group := t.groupOf(west+x, south+y)
 			if t.groups.len > known {
 				if err := t.grow(); err != nil {
 					return err

@@ -59,11 +59,16 @@ func keep(m *Mask, p packed, rows int, least, span uint64) {
 		keepPortable(m, p, least, span)
 		return
 	}
-	for i, word := range m[:(rows+63)>>6] {
-		if word != 0 {
-			data := unsafe.Add(p.data, uint(i)*8*p.width)
-			groups := min(8, (rows-i<<6+7)>>3)
-			m[i] = word & matchAVX2(groups, data, &layouts[p.width], p.width, uint32(least), uint32(span))
+	// A run of words that have rows left is tested in one call.
+	for first, words := 0, (rows+63)>>6; first < words; first++ {
+		end := first
+		for end < words && m[end] != 0 {
+			end++
+		}
+		if end > first {
+			data := unsafe.Add(p.data, uint(first)*8*p.width)
+			keepAVX2(&m[first], min(8*end, (rows+7)>>3)-8*first, data, &layouts[p.width], p.width, uint32(least), uint32(span))
+			first = end
 		}
 	}
 }
@@ -73,10 +78,10 @@ func keep(m *Mask, p packed, rows int, least, span uint64) {
 //go:noescape
 func unpackAVX2(dst *int64, groups int, data unsafe.Pointer, l *layout, width uint, base, step uint64)
 
-// matchAVX2 returns a bit for each value, of one to eight groups, that is from least to least+span.
+// keepAVX2 clears the bit of each value, of one or more groups of eight, that is not from least to least+span.
 //
 //go:noescape
-func matchAVX2(groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32) uint64
+func keepAVX2(mask *uint64, groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32)
 
 // unscaleAVX2 turns one or more groups of four integers, each within ±2⁵¹, into decimals.
 //

@@ -25,6 +25,13 @@
 	VPAND       Y12, Y0, Y0            \
 	ADDQ        R8, SI
 
+// MATCH8 sets each lane of a register whose next value, less Y13, is at most Y14.
+#define MATCH8(result) \
+	NEXT8               \
+	VPSUBD   Y13, Y0, Y0 \
+	VPMINUD  Y14, Y0, Y1 \
+	VPCMPEQD Y0, Y1, result
+
 // func unpackAVX2(dst *int64, groups int, data unsafe.Pointer, l *layout, width uint, base, step uint64)
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), DI
@@ -53,35 +60,57 @@ loop:
 	VZEROUPPER
 	RET
 
-// func matchAVX2(groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32) uint64
-TEXT ·matchAVX2(SB), NOSPLIT, $0-48
-	MOVQ         groups+0(FP), BX
-	MOVQ         data+8(FP), SI
-	MOVQ         l+16(FP), AX
-	MOVQ         width+24(FP), CX
-	MOVL         least+32(FP), DX
+// func keepAVX2(mask *uint64, groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32)
+TEXT ·keepAVX2(SB), NOSPLIT, $0-48
+	MOVQ         mask+0(FP), DI
+	MOVQ         groups+8(FP), BX
+	MOVQ         data+16(FP), SI
+	MOVQ         l+24(FP), AX
+	MOVQ         width+32(FP), CX
+	MOVL         least+40(FP), DX
 	VMOVD        DX, X13
 	VPBROADCASTD X13, Y13
-	MOVL         span+36(FP), DX
+	MOVL         span+44(FP), DX
 	VMOVD        DX, X14
 	VPBROADCASTD X14, Y14
 	SETUP
-	XORL         DX, DX
-	XORL         CX, CX
+	SUBQ         $4, BX
+	JLT          rest
 
-loop:
-	NEXT8
-	VPSUBD    Y13, Y0, Y0
-	VPMINUD   Y14, Y0, Y1
-	VPCMPEQD  Y0, Y1, Y0
-	VMOVMSKPS Y0, AX
-	SHLQ      CX, AX
-	ORQ       AX, DX
-	ADDL      $8, CX
+	// Four groups' results are narrowed to bytes, put back in order by Y9, and stored together.
+	MOVQ      $0x0703060205010400, AX
+	VMOVQ     AX, X9
+	VPMOVZXBD X9, Y9
+
+fours:
+	MATCH8(Y2)
+	MATCH8(Y3)
+	MATCH8(Y4)
+	MATCH8(Y5)
+	VPACKSSDW Y3, Y2, Y2
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMD    Y2, Y9, Y2
+	VPMOVMSKB Y2, AX
+	ANDL      AX, (DI)
+	ADDQ      $4, DI
+	SUBQ      $4, BX
+	JGE       fours
+
+rest:
+	ADDQ $4, BX
+	JZ   done
+
+ones:
+	MATCH8(Y2)
+	VMOVMSKPS Y2, AX
+	ANDB      AX, (DI)
+	INCQ      DI
 	DECQ      BX
-	JNZ       loop
+	JNZ       ones
+
+done:
 	VZEROUPPER
-	MOVQ      DX, ret+40(FP)
 	RET
 
 // func unscaleAVX2(values *float64, groups int, power float64)

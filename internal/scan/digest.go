@@ -8,6 +8,7 @@ import (
 
 // Digester is a [Source] that can describe a block without decoding it.
 type Digester interface {
+	Source
 	// Outline returns a block's number of rows, marked ones too, and bounds on their times and places.
 	Outline(w *Work, block uint32) (Summary, error)
 	// Digest describes a column of all rows of a block.

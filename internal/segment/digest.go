@@ -47,8 +47,23 @@ func (r *Reader) Positions(w *scan.Work, block uint32) (axes [2]pack.Chunk, err 
 	if err != nil {
 		return axes, err
 	}
+	// Blocks are mostly asked for in order, and each lies elsewhere in memory.
+	if next := block + 1; int(next)+1 < len(d.blocks) {
+		if page := d.numbers[next+1].Get(); page != nil {
+			pack.PrefetchHeaders(page, int(scan.ID))
+		}
+		if page := d.numbers[next].Get(); page != nil {
+			for _, axis := range d.positions(page, next) {
+				axis.Prefetch()
+			}
+		}
+	}
+	return d.positions(keys, block), nil
+}
+
+func (d *directory) positions(keys pack.Page, block uint32) [2]pack.Chunk {
 	rows := int(d.blocks[block].rows)
-	return [...]pack.Chunk{pack.Open(keys, int(scan.Lon), rows), pack.Open(keys, int(scan.Lat), rows)}, nil
+	return [...]pack.Chunk{pack.Open(keys, int(scan.Lon), rows), pack.Open(keys, int(scan.Lat), rows)}
 }
 
 // Digest describes a column of a block from its statistics.
