@@ -72,10 +72,11 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.Logger, err = f.logger(a.console); err != nil {
 		return err
 	}
-	if f.Memory, err = a.memoryBytes(); err != nil {
+	var limited bool
+	if f.Memory, limited, err = a.limitMemory(); err != nil {
 		return err
 	}
-	if f.Dir = a.dir; limitHeap(f.Memory) && os.Getenv("GOGC") == "" {
+	if f.Dir = a.dir; limited && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400) // the limit bounds the heap, so a small one need not be collected often
 	}
 	s, err := a.awaitStore(ctx, func() (*server.Server, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/budget"
 	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/server"
 )
@@ -45,14 +46,11 @@ func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Stor
 		}
 		return errors.Join(use(store), store.Close())
 	}
-	memory, err := a.memoryBytes()
+	memory, _, err := a.limitMemory()
 	if err != nil {
 		return err
 	}
-	var options []pyro.Option
-	if limitHeap(memory); memory > 0 {
-		options = append(options, pyro.WithMemory(memory))
-	}
+	options := []pyro.Option{pyro.WithMemory(memory)}
 	if absent == fail {
 		options = append(options, pyro.MustExist())
 	}
@@ -117,15 +115,15 @@ func (a *app) awaitStore[Store any](ctx context.Context, open func() (Store, err
 	}
 }
 
-// limitHeap reports false if the user has set a limit. The budget counts live memory,
-// and left alone the collector would let the heap reach twice that.
-func limitHeap(budget int64) bool {
-	const runtimeBytes = 32 << 20
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return false
+// limitMemory holds the process to --memory, and returns the part of it that is the store's budget.
+// It reports false if the user has set the heap's limit.
+func (a *app) limitMemory() (live int64, limited bool, err error) {
+	total, err := a.memoryBytes()
+	heap, live := budget.OfProcess(cmp.Or(total, region.DefaultMemory))
+	if limited = os.Getenv("GOMEMLIMIT") == ""; limited {
+		debug.SetMemoryLimit(heap)
 	}
-	debug.SetMemoryLimit(cmp.Or(budget, region.DefaultMemory)/8*9 + runtimeBytes)
-	return true
+	return max(live, region.LeastMemory), limited, err
 }
 
 // memoryBytes returns 0 if no budget is given.
