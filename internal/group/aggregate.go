@@ -48,6 +48,7 @@ func (a *Aggregate) Type() table.Type {
 
 // accumulator holds one aggregate's state for every group.
 type accumulator interface {
+	portable
 	// grow makes room for so many groups, and returns the bytes held.
 	grow(groups int) int
 	// add takes a value, which is not null, for each of the groups listed.

@@ -26,8 +26,10 @@ type Grouping struct {
 	Keys       []Key
 	Aggregates []Aggregate
 	// Input lists the columns that the expressions read, and Read feeds them to sinks, the same rows each time.
-	Input  []scan.Column
-	Read   func(open func() exec.Sink) error
+	Input []scan.Column
+	Read  func(open func() exec.Sink) error
+	// Gather, if set, takes the place of Read. It opens a taker for each [Grouping.Partial] of a share, and gives it the pieces in order.
+	Gather func(s Share, open func() (take func(piece []byte) error)) error
 	Memory *budget.Pool
 	// Cancelled returns why the work is no longer wanted, if so.
 	Cancelled func() error
@@ -58,42 +60,49 @@ func (g *Grouping) Order() []scan.Column {
 	return columns
 }
 
-// share is the groups whose hash begins with some bits.
-type share struct {
-	prefix uint64
-	bits   uint
+// Share is the groups whose hash begins with some bits.
+type Share struct {
+	Prefix uint64
+	Bits   uint
 }
+
+// MostShareBits bounds the number of passes.
+const MostShareBits = 8
 
 // Feed gives some columns of every group to a sink, in no order.
 func (g *Grouping) Feed(columns []scan.Column, sink exec.Sink) error {
+	g.findZoned()
+	return g.feedShare(Share{}, columns, sink)
+}
+
+func (g *Grouping) findZoned() {
 	g.zoned = nil
 	for i := range g.Keys {
 		if g.Keys[i].Zones != nil {
 			g.zoned = append(g.zoned, i)
 		}
 	}
-	return g.feedShare(share{}, columns, sink)
 }
 
-func (g *Grouping) feedShare(s share, columns []scan.Column, sink exec.Sink) error {
-	const splitBits, mostBits = 2, 8
-	full, err := g.pass(s, columns, sink)
+func (g *Grouping) feedShare(s Share, columns []scan.Column, sink exec.Sink) error {
+	const splitBits = 2
+	full, err := g.pass(s, func(w *worker) error { return w.emit(columns, sink) })
 	if !full {
 		return err
 	}
-	if len(g.Keys) == 0 || s.bits == mostBits {
+	if len(g.Keys) == 0 || s.Bits == MostShareBits {
 		return g.Memory.Exceeded("the groups and their distinct values")
 	}
 	for next := range uint64(1 << splitBits) {
-		if err := g.feedShare(share{s.prefix<<splitBits | next, s.bits + splitBits}, columns, sink); err != nil {
+		if err := g.feedShare(Share{s.Prefix<<splitBits | next, s.Bits + splitBits}, columns, sink); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// pass reads all rows once. If the share's groups do not fit, it gives the sink none.
-func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bool, err error) {
+// pass reads all rows once. If the share's groups do not fit, it does not use them.
+func (g *Grouping) pass(s Share, use func(*worker) error) (full bool, err error) {
 	workers := []*worker{g.newWorker(s)}
 	defer func() {
 		for _, w := range workers {
@@ -101,9 +110,9 @@ func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bo
 		}
 	}()
 	opened := 0
-	settles := s.bits == 0 && g.settles()
+	settles := s.Bits == 0 && g.settles()
 	grid := g.onlyGrid() // which goes by what settles has noted
-	err = g.Read(func() exec.Sink {
+	open := func() exec.Sink {
 		if opened++; opened > len(workers) {
 			workers = append(workers, g.newWorker(s))
 		}
@@ -113,7 +122,12 @@ func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bo
 			return &settler{worker: workers[opened-1]}
 		}
 		return workers[opened-1]
-	})
+	}
+	if g.Gather == nil {
+		err = g.Read(open)
+	} else {
+		err = g.Gather(s, workers[0].newTaker)
+	}
 	for ; len(workers) > 1 && err == nil; workers = slices.Delete(workers, 1, 2) {
 		if err = workers[0].absorb(workers[1]); err != nil {
 			break
@@ -123,9 +137,9 @@ func (g *Grouping) pass(s share, columns []scan.Column, sink exec.Sink) (full bo
 		err = workers[0].grow()
 	}
 	if err != nil {
-		return errors.Is(err, errFull), err
+		return errors.Is(err, ErrFull), err
 	}
-	return false, workers[0].emit(columns, sink)
+	return false, use(workers[0])
 }
 
 func (w *worker) emit(columns []scan.Column, sink exec.Sink) error {

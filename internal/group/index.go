@@ -1,7 +1,7 @@
 package group
 
 import (
-	"hash/maphash"
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -19,10 +19,10 @@ type index struct {
 	hashes     []uint64
 }
 
-var (
-	indexSeed, partitionSeed = rand.Uint64(), rand.Uint64()
-	textSeed                 = maphash.MakeSeed()
-)
+var indexSeed = rand.Uint64()
+
+// shareSeed is fixed, since all servers must put a group into the same share.
+const shareSeed = 0x243f6a8885a308d3
 
 func mix(hash uint64, word int64) uint64 {
 	high, low := bits.Mul64(hash^uint64(word), 0x9e3779b97f4a7c15)
@@ -186,8 +186,15 @@ func (t *interner) numberAll(dst []int64, texts []string) {
 	}
 }
 
+// hashTexts is the same in every process, which maphash is not.
 func hashTexts(dst []int64, texts []string) {
 	for i, text := range texts {
-		dst[i] = int64(maphash.String(textSeed, text))
+		hash := mix(shareSeed, int64(len(text)))
+		for len(text) > 0 {
+			var word [8]byte
+			text = text[copy(word[:], text):]
+			hash = mix(hash, int64(binary.LittleEndian.Uint64(word[:])))
+		}
+		dst[i] = int64(hash)
 	}
 }

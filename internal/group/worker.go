@@ -9,12 +9,13 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-var errFull = errors.New("the groups do not fit in memory")
+// ErrFull says that a share must be cut into smaller ones.
+var ErrFull = errors.New("the groups do not fit in memory")
 
 // worker is the groups that one goroutine has seen in one pass.
 type worker struct {
 	*Grouping
-	share  share
+	share  Share
 	memory budget.Account
 
 	// A group's tuple has a word for each key and then, if need be, one with a bit for each key that is null.
@@ -48,7 +49,7 @@ func (s *stage) pick(from *table.Batch, rows []uint32, spare int) *table.Batch {
 	return &s.picked
 }
 
-func (g *Grouping) newWorker(share share) *worker {
+func (g *Grouping) newWorker(share Share) *worker {
 	w := &worker{Grouping: g, share: share, memory: budget.Account{Pool: g.Memory}, stages: make([]stage, len(g.zoned)+1)}
 	w.groups.width = len(g.Keys)
 	if slices.ContainsFunc(g.Keys, func(k Key) bool { return !k.Own && k.Zones == nil }) {
@@ -101,7 +102,7 @@ func (w *worker) locate(rows *table.Batch, n, level int) error {
 
 // addShare adds the rows whose groups this pass is for.
 func (w *worker) addShare(rows *table.Batch, n int) error {
-	if w.share.bits == 0 {
+	if w.share.Bits == 0 {
 		return w.add(rows, n)
 	}
 	if err := w.readKeys(rows, n, hashTexts); err != nil {
@@ -109,9 +110,9 @@ func (w *worker) addShare(rows *table.Batch, n int) error {
 	}
 	s := &w.stages[len(w.zoned)]
 	s.rows = s.rows[:0]
-	hashRows(resize(&w.hashes, n), partitionSeed, w.words)
+	hashRows(resize(&w.hashes, n), shareSeed, w.words)
 	for row, hash := range w.hashes {
-		if hash>>(64-w.share.bits) == w.share.prefix {
+		if hash>>(64-w.share.Bits) == w.share.Prefix {
 			s.rows = append(s.rows, uint32(row))
 		}
 	}
@@ -199,7 +200,7 @@ func (w *worker) grow() error {
 		size += a.grow(w.groups.len)
 	}
 	if !w.memory.Grow(size) {
-		return errFull
+		return ErrFull
 	}
 	return nil
 }

@@ -39,6 +39,9 @@ func (p *Plan) groups(rows *relation) (*relation, error) {
 	if ownZone && q.Nearest == nil && p.Filter.Shape == nil {
 		p.Filter.Shape = exec.Around{Shape: q.Zones.Union()}
 	}
+	if p.needed = g.Input; q.Nearest == nil && q.Visits == nil {
+		p.grouper = g
+	}
 	if outline, ok := g.Outline(); ok && q.Outlines {
 		err = add(&g.columns, outlineName, outline)
 	}

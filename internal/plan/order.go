@@ -32,7 +32,9 @@ func (p *Plan) orderBy(rows *relation) (*relation, error) {
 		}
 		o.values, o.keys = append(o.values, value), append(o.keys, key)
 	}
-	o.read = scope.Used.Columns
+	if o.read = scope.Used.Columns; rows.stored {
+		p.needed = o.read
+	}
 	return p.sorted(rows, o, p.end()), nil
 }
 

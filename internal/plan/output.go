@@ -191,23 +191,39 @@ func (g *pager) Add(rows *table.Batch, n int) error {
 	return nil
 }
 
+// CountMatches counts the rows that match the filter, as far as the last page.
+func (p *Plan) CountMatches() (int64, error) {
+	return exec.Count(p.ctx, p.Parts, &p.Filter, p.end(), p.query.Stats)
+}
+
+// Names returns those of the result's columns.
+func (p *Plan) Names() []string {
+	if p.output.values != nil {
+		return p.output.names
+	}
+	return p.output.read.Names
+}
+
 // Count returns the number of rows that Rows would yield.
 func (p *Plan) Count() (n int64, err error) {
-	if p.result == nil {
-		n, err = exec.Count(p.ctx, p.Parts, &p.Filter, p.end(), p.query.Stats)
-	} else {
+	switch {
+	case p.result == nil && p.spread == nil:
+		n, err = p.CountMatches()
+	case p.result == nil:
+		n, err = p.spread.CountMatches()
+	default:
 		var total atomic.Int64
 		count := exec.SinkFunc(func(_ *table.Batch, n int) error {
 			total.Add(int64(n))
 			return nil
 		})
 		err = p.result.feed(nil, func() exec.Sink { return count })
-		n = min(total.Load(), p.end())
+		n = total.Load()
 	}
 	if err != nil {
 		return 0, err
 	}
-	if n = max(0, n-p.query.Offset); p.query.Stats != nil {
+	if n = max(0, min(n, p.end())-p.query.Offset); p.query.Stats != nil {
 		p.query.Stats.RowsReturned = n
 	}
 	return n, nil

@@ -44,6 +44,15 @@ type Plan struct {
 	// delivers them in order. Either is nil where the executor does that itself.
 	result, ordered *relation
 	output          output
+
+	// source is the first step, and grouper the one that groups the table's own rows. Either may be nil.
+	source  *relation
+	grouper *grouper
+	// area holds the rows that make visits.
+	area geom.Shape
+	// needed is the columns that the query's groups or its order read.
+	needed []scan.Column
+	spread Spread
 }
 
 // relation is the rows of a step.
@@ -66,16 +75,21 @@ func (r *relation) clock() string {
 	return table.Time
 }
 
-// Select compiles a selection.
-func Select(t *Table, selection query.Selection) (scan.Filter, error) {
-	p := Plan{table: t, query: query.Query{Selection: selection}}
+// Select compiles a selection as of a time.
+func Select(t *Table, selection query.Selection, now time.Time) (scan.Filter, error) {
+	p := Plan{table: t, query: query.Query{Selection: selection}, now: now.UnixMicro()}
 	err := p.compileSelection()
 	return p.Filter, err
 }
 
 // New compiles a query.
 func New(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool) (*Plan, error) {
-	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory}
+	return NewAt(ctx, t, q, memory, 0)
+}
+
+// NewAt compiles a query as of the [Plan.Now] of another plan.
+func NewAt(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool, now int64) (*Plan, error) {
+	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory, now: now}
 	return p, p.compile()
 }
 
@@ -161,15 +175,15 @@ func (p *Plan) compileSelection() (err error) {
 func (p *Plan) limitToPresent() {
 	f := &p.Filter
 	if _, hasEnd := p.query.During.Ends(); !hasEnd {
-		f.To = p.clock() + 1
+		f.To = p.Now() + 1
 	}
 	if age := p.query.MaxAge; age > 0 {
 		f.From = max(f.From, f.To-age.Microseconds())
 	}
 }
 
-// clock returns the one time that is now to the whole query.
-func (p *Plan) clock() int64 {
+// Now returns the one time that is now to the whole query, in microseconds.
+func (p *Plan) Now() int64 {
 	if p.now == 0 {
 		p.now = time.Now().UnixMicro()
 	}
@@ -177,7 +191,7 @@ func (p *Plan) clock() int64 {
 }
 
 func (p *Plan) scope(title string, columns *scan.Projection) *eval.Scope {
-	return &eval.Scope{Table: title, From: columns, Params: p.query.Params, Zone: p.zone, Now: p.clock()}
+	return &eval.Scope{Table: title, From: columns, Params: p.query.Params, Zone: p.zone, Now: p.Now()}
 }
 
 func (p *Plan) compileSteps() (err error) {
@@ -189,7 +203,7 @@ func (p *Plan) compileSteps() (err error) {
 	case q.Visits != nil:
 		rows, err = p.visits()
 	}
-	if err == nil && grouped(q) {
+	if p.source = rows; err == nil && grouped(q) {
 		rows, err = p.groups(rows)
 	}
 	if err != nil {

@@ -48,6 +48,7 @@ func (p *Plan) visits() (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.grouper, p.area = visitors, inside.Shape
 	feed := func(columns []scan.Column, open func() exec.Sink) error {
 		var followers []*follower
 		return visitors.Feed(visitors.columns.Columns, exec.SinkFunc(func(ids *table.Batch, n int) error {
@@ -115,10 +116,16 @@ func (p *Plan) newFollower(columns []scan.Column, sink exec.Sink) *follower {
 	}
 	v := p.query.Visits
 	f.tracker = visit.Tracker{MinStay: v.MinStay.Microseconds(), Gap: v.Gap.Microseconds(), Emit: f.record}
-	rows := p.scan(&f.filter, &f.stats)
-	rows.ties = keyColumns[:scan.ID]
+	rows := p.track(&f.filter, &f.stats)
 	f.track, f.next = p.sorted(rows, order{}, math.MaxInt64), p.sorted(rows, order{}, 1)
 	return f
+}
+
+// track is a scan for one id, with the ties that put its rows in order.
+func (p *Plan) track(filter *scan.Filter, stats *query.Stats) *relation {
+	rows := p.scan(filter, stats)
+	rows.ties = keyColumns[:scan.ID]
+	return rows
 }
 
 func (f *follower) follow(id string, first, last int64) error {

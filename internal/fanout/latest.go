@@ -1,0 +1,162 @@
+package fanout
+
+import (
+	"slices"
+
+	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/latest"
+	"github.com/pyro/pyro/internal/plan"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/table"
+	"github.com/pyro/pyro/translator"
+)
+
+// A candidate is an id's newest row in one shard, if it passes the filter. A rival is a newer row of that id
+// anywhere. Rivals replace candidates and meet the filter again, so an id that moves within the area
+// between the two rounds is not lost.
+
+// hasRivals reports whether candidates are filtered. If not, they are all there is to know.
+func hasRivals(f *scan.Filter) bool { return f.ID == "" && (f.Shape != nil || f.Where != nil) }
+
+// runLatest gathers the newest rows, and runs the rest of the query on them here.
+func (c *coordinator) runLatest() (err error) {
+	t, sites := task{kind: latestCandidates, step: plan.Step{Read: c.plan.Needs(c.counting())}}, c.sites
+	newest := latest.NewSet(t.step.Read, c.Memory)
+	defer newest.Close()
+	twoRounds := hasRivals(&c.plan.Filter)
+	if twoRounds {
+		sites = c.sitesOfArea()
+	}
+	if err := c.gatherRows(sites, c.query, t, newest); err != nil {
+		return err
+	}
+	if keys := keysOf(newest); twoRounds && keys.Len() > 0 {
+		const taskBytes = 2 << 20
+		err = inParts(keys, taskBytes, func(keys *table.Batch) error {
+			t.kind, t.step.IDs = latestRivals, keys
+			return c.gatherRows(c.sites, c.timesOnly(), t, newest)
+		})
+	}
+	if err == nil {
+		c.plan.Parts, err = newest.Parts()
+	}
+	if err != nil {
+		return err
+	}
+	return c.take(c.plan)
+}
+
+func keysOf(set *latest.Set) *table.Batch {
+	return &table.Batch{Columns: set.Rows().Columns[:scan.FirstAttr]}
+}
+
+// runWholeLatest is runLatest for a server that has all of a table's shards.
+func (h *holder) runWholeLatest(r *result) (err error) {
+	f := &h.plan.Filter
+	if len(h.pins) == 1 {
+		return h.withLatest(h.pins[0], f, func(parts []exec.Part) error {
+			h.plan.Parts = parts
+			return r.take(h.plan)
+		})
+	}
+	read := h.plan.Needs(r.counting())
+	newest := latest.NewSet(read, h.memory)
+	defer newest.Close()
+	if err = h.addCandidates(read, newest); err == nil && hasRivals(f) {
+		err = h.addRivals(keysOf(newest), read, newest)
+	}
+	if err == nil {
+		h.plan.Parts, err = newest.Parts()
+	}
+	if err != nil {
+		return err
+	}
+	return r.take(h.plan)
+}
+
+func (h *holder) sendLatest(t *task, out *replies) (err error) {
+	newest := latest.NewSet(t.step.Read, h.memory)
+	defer newest.Close()
+	if t.kind == latestCandidates {
+		err = h.addCandidates(t.step.Read, newest)
+	} else {
+		err = h.addRivals(t.step.IDs, t.step.Read, newest)
+	}
+	if rows := newest.Rows(); err == nil && rows.Len() > 0 {
+		return out.rows(rows)
+	}
+	return err
+}
+
+func (h *holder) withLatest(p Pinned, f *scan.Filter, use func([]exec.Part) error) error {
+	parts, release, err := p.Shard.Latest(h.ctx, p.Version, f.From, f.To, f.ID, h.query.Stats)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(parts)
+}
+
+func (h *holder) feed(parts []exec.Part, f *scan.Filter, read []scan.Column, set *latest.Set) error {
+	return exec.Feed(h.ctx, parts, f, read, h.query.Stats, func() exec.Sink { return set })
+}
+
+func (h *holder) addCandidates(read []scan.Column, set *latest.Set) (err error) {
+	f, area := h.plan.Filter, everywhere
+	if !hasRivals(&f) {
+		f.Shape, f.Where = nil, nil
+	} else if area = translator.Spans(f.Shape); f.Where != nil {
+		f.Where = lenient{f.Where}
+	}
+	for i := 0; i < len(h.pins) && err == nil; i++ {
+		if touching(area)(h.pins[i].Span) {
+			err = h.withLatest(h.pins[i], &f, func(parts []exec.Part) error { return h.feed(parts, &f, read, set) })
+		}
+	}
+	return err
+}
+
+// lenient passes rows for which a condition fails with an error, since they may prove outdated.
+type lenient struct{ scan.Predicate }
+
+func (l lenient) Keep(rows *table.Batch, n int, dst []uint32) ([]uint32, error) {
+	if kept, err := l.Predicate.Keep(rows, n, dst); err == nil {
+		return kept, nil
+	}
+	for row := range n {
+		dst = append(dst, uint32(row))
+	}
+	return dst, nil
+}
+
+func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Set) (err error) {
+	// A search for one id costs about as much as testing so many rows.
+	const rowsPerSearch = 64
+	if keys.Len() == 0 {
+		return nil
+	}
+	rivals := latest.RivalsOf(keys)
+	times := rivals.Keys.Times()
+	all := scan.Filter{From: slices.Min(times), To: h.plan.Filter.To, Where: rivals}
+	feed := func(parts []exec.Part) (err error) {
+		rows := 0
+		for _, part := range parts {
+			rows += part.Live()
+		}
+		if rows <= rowsPerSearch*len(times) {
+			return h.feed(parts, &all, read, set)
+		}
+		for i, one := 0, all; i < len(times) && err == nil; i++ {
+			one.ID, one.From = rivals.Keys.RowID(i), times[i]
+			err = h.feed(parts, &one, read, set)
+		}
+		return err
+	}
+	reaches := func(p exec.Part) bool { return p.Source.Summary().Last >= all.From }
+	for i := 0; i < len(h.pins) && err == nil; i++ {
+		if slices.ContainsFunc(h.pins[i].Version.Parts, reaches) {
+			err = h.withLatest(h.pins[i], &all, feed)
+		}
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package fanout
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/pyro/pyro/translator"
+)
+
+var errCoverage = errors.New("the shards that answered do not cover the query's keys exactly once")
+
+// spansOf returns all spans of some sites, sorted.
+func spansOf(sites []Site) (spans []translator.Span) {
+	if len(sites) == 1 {
+		return sites[0].Spans
+	}
+	for _, site := range sites {
+		spans = append(spans, site.Spans...)
+	}
+	slices.SortFunc(spans, func(a, b translator.Span) int { return cmp.Compare(a.From, b.From) })
+	return spans
+}
+
+// covers reports whether some spans are sorted and disjoint, and have all keys of some sorted others.
+func covers(have, wanted []translator.Span) bool {
+	for i := 1; i < len(have); i++ {
+		if have[i].From < have[i-1].To {
+			return false
+		}
+	}
+	for _, want := range wanted {
+		for key := want.From; key < want.To; key = have[0].To {
+			for len(have) > 0 && have[0].To <= key {
+				have = have[1:]
+			}
+			if len(have) == 0 || have[0].From > key {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// tiles reports whether two lists of sorted spans have the same keys, each once.
+func tiles(a, b []translator.Span) bool { return covers(a, b) && covers(b, a) }
+
+// narrow returns the sites with only some of their shards.
+func narrow(sites []Site, keep func(translator.Span) bool) (kept []Site) {
+	for _, site := range sites {
+		site.Spans = slices.DeleteFunc(slices.Clone(site.Spans), func(s translator.Span) bool { return !keep(s) })
+		if len(site.Spans) > 0 {
+			kept = append(kept, site)
+		}
+	}
+	return kept
+}
+
+// touching returns a test for the spans that overlap one of some others.
+func touching(others []translator.Span) func(translator.Span) bool {
+	return func(s translator.Span) bool { return slices.ContainsFunc(others, s.Overlaps) }
+}
