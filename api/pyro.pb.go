@@ -1689,7 +1689,9 @@ type QueryRequest struct {
 	// The number of ordered rows to skip.
 	Offset int64 `protobuf:"varint,16,opt,name=offset,proto3" json:"offset,omitempty"`
 	// The IANA zone in which days begin and times without an offset are read. Empty means the table's.
-	TimeZone      string `protobuf:"bytes,17,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
+	TimeZone string `protobuf:"bytes,17,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
+	// In a cluster, let any replica answer. That is quicker and needs no majority, but may miss recent writes.
+	AnyReplica    bool `protobuf:"varint,18,opt,name=any_replica,json=anyReplica,proto3" json:"any_replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1841,6 +1843,13 @@ func (x *QueryRequest) GetTimeZone() string {
 		return x.TimeZone
 	}
 	return ""
+}
+
+func (x *QueryRequest) GetAnyReplica() bool {
+	if x != nil {
+		return x.AnyReplica
+	}
+	return false
 }
 
 // Nearest keeps the k rows closest to a point, in order, and adds the column distance_m.
@@ -2439,7 +2448,9 @@ type Reply struct {
 	// Set on each call's last reply.
 	Last bool `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
 	// Set on the last reply if the call failed. The session goes on.
-	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Error *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// Set on the last reply if one other server of the cluster did all the work: its address.
+	BetterServer  string `protobuf:"bytes,5,opt,name=better_server,json=betterServer,proto3" json:"better_server,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2500,6 +2511,13 @@ func (x *Reply) GetError() *Error {
 		return x.Error
 	}
 	return nil
+}
+
+func (x *Reply) GetBetterServer() string {
+	if x != nil {
+		return x.BetterServer
+	}
+	return ""
 }
 
 // Error is what would have been a call's status.
@@ -3457,6 +3475,507 @@ func (x *KillQueryRequest) GetId() uint64 {
 	return 0
 }
 
+type ClusterStatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterStatusRequest) Reset() {
+	*x = ClusterStatusRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterStatusRequest) ProtoMessage() {}
+
+func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterStatusRequest.ProtoReflect.Descriptor instead.
+func (*ClusterStatusRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{47}
+}
+
+type ClusterStatusResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Servers []*ServerStatus        `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	// By table, and then in the order of their keys.
+	Shards []*ShardStatus `protobuf:"bytes,2,rep,name=shards,proto3" json:"shards,omitempty"`
+	// What keeps the cluster from being able to lose any one server, in words. Empty if nothing does.
+	Risks         []string `protobuf:"bytes,3,rep,name=risks,proto3" json:"risks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterStatusResponse) Reset() {
+	*x = ClusterStatusResponse{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterStatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterStatusResponse) ProtoMessage() {}
+
+func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterStatusResponse.ProtoReflect.Descriptor instead.
+func (*ClusterStatusResponse) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *ClusterStatusResponse) GetServers() []*ServerStatus {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+func (x *ClusterStatusResponse) GetShards() []*ShardStatus {
+	if x != nil {
+		return x.Shards
+	}
+	return nil
+}
+
+func (x *ClusterStatusResponse) GetRisks() []string {
+	if x != nil {
+		return x.Risks
+	}
+	return nil
+}
+
+type ServerStatus struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Address  string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Zone     string                 `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
+	Up       bool                   `protobuf:"varint,4,opt,name=up,proto3" json:"up,omitempty"`
+	Draining bool                   `protobuf:"varint,5,opt,name=draining,proto3" json:"draining,omitempty"`
+	// "voter", "learner", or empty if the server runs no etcd.
+	Etcd string `protobuf:"bytes,6,opt,name=etcd,proto3" json:"etcd,omitempty"`
+	// How many shards it has a replica of, and leads.
+	Replicas int64 `protobuf:"varint,7,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Leads    int64 `protobuf:"varint,8,opt,name=leads,proto3" json:"leads,omitempty"`
+	// Of its replicas' segment files.
+	Bytes         int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServerStatus) Reset() {
+	*x = ServerStatus{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServerStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServerStatus) ProtoMessage() {}
+
+func (x *ServerStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServerStatus.ProtoReflect.Descriptor instead.
+func (*ServerStatus) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *ServerStatus) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *ServerStatus) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *ServerStatus) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *ServerStatus) GetUp() bool {
+	if x != nil {
+		return x.Up
+	}
+	return false
+}
+
+func (x *ServerStatus) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *ServerStatus) GetEtcd() string {
+	if x != nil {
+		return x.Etcd
+	}
+	return ""
+}
+
+func (x *ServerStatus) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *ServerStatus) GetLeads() int64 {
+	if x != nil {
+		return x.Leads
+	}
+	return 0
+}
+
+func (x *ServerStatus) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+type ShardStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The table's name, "@", and the first key in hexadecimal. Errors and logs use it.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Its positions on the curve: from is inclusive, and to exclusive.
+	From uint64 `protobuf:"varint,3,opt,name=from,proto3" json:"from,omitempty"`
+	To   uint64 `protobuf:"varint,4,opt,name=to,proto3" json:"to,omitempty"`
+	// Servers, by id. The leader is 0 if there is none.
+	Leader uint64   `protobuf:"varint,5,opt,name=leader,proto3" json:"leader,omitempty"`
+	Voters []uint64 `protobuf:"varint,6,rep,packed,name=voters,proto3" json:"voters,omitempty"`
+	// Replicas that are being built.
+	Learners []uint64 `protobuf:"varint,7,rep,packed,name=learners,proto3" json:"learners,omitempty"`
+	Rows     int64    `protobuf:"varint,8,opt,name=rows,proto3" json:"rows,omitempty"`
+	// Of one replica's segment files.
+	Bytes         int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShardStatus) Reset() {
+	*x = ShardStatus{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShardStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShardStatus) ProtoMessage() {}
+
+func (x *ShardStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShardStatus.ProtoReflect.Descriptor instead.
+func (*ShardStatus) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *ShardStatus) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *ShardStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ShardStatus) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetLeader() uint64 {
+	if x != nil {
+		return x.Leader
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetVoters() []uint64 {
+	if x != nil {
+		return x.Voters
+	}
+	return nil
+}
+
+func (x *ShardStatus) GetLearners() []uint64 {
+	if x != nil {
+		return x.Learners
+	}
+	return nil
+}
+
+func (x *ShardStatus) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+type DrainServerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An id, or an address.
+	Server string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	// Let the server have replicas again.
+	Undo          bool `protobuf:"varint,2,opt,name=undo,proto3" json:"undo,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainServerRequest) Reset() {
+	*x = DrainServerRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainServerRequest) ProtoMessage() {}
+
+func (x *DrainServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainServerRequest.ProtoReflect.Descriptor instead.
+func (*DrainServerRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *DrainServerRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *DrainServerRequest) GetUndo() bool {
+	if x != nil {
+		return x.Undo
+	}
+	return false
+}
+
+type RemoveServerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An id, or an address.
+	Server        string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveServerRequest) Reset() {
+	*x = RemoveServerRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveServerRequest) ProtoMessage() {}
+
+func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveServerRequest.ProtoReflect.Descriptor instead.
+func (*RemoveServerRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *RemoveServerRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+type JoinSecretRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JoinSecretRequest) Reset() {
+	*x = JoinSecretRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JoinSecretRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JoinSecretRequest) ProtoMessage() {}
+
+func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JoinSecretRequest.ProtoReflect.Descriptor instead.
+func (*JoinSecretRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
+}
+
+type JoinSecretResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Secret        string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JoinSecretResponse) Reset() {
+	*x = JoinSecretResponse{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JoinSecretResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JoinSecretResponse) ProtoMessage() {}
+
+func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JoinSecretResponse.ProtoReflect.Descriptor instead.
+func (*JoinSecretResponse) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *JoinSecretResponse) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
 var File_pyro_v1_pyro_proto protoreflect.FileDescriptor
 
 const file_pyro_v1_pyro_proto_rawDesc = "" +
@@ -3564,7 +4083,7 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x16\n" +
 	"\x06writer\x18\x02 \x01(\tR\x06writer\"#\n" +
 	"\x0fLastSeqResponse\x12\x10\n" +
-	"\x03seq\x18\x01 \x01(\x04R\x03seq\"\x99\x04\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\"\xba\x04\n" +
 	"\fQueryRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x120\n" +
 	"\tselection\x18\x02 \x01(\v2\x12.pyro.v1.SelectionR\tselection\x12\x18\n" +
@@ -3585,7 +4104,9 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\boutlines\x18\x0e \x01(\bR\boutlines\x12\x19\n" +
 	"\border_by\x18\x0f \x03(\tR\aorderBy\x12\x16\n" +
 	"\x06offset\x18\x10 \x01(\x03R\x06offset\x12\x1b\n" +
-	"\ttime_zone\x18\x11 \x01(\tR\btimeZone\";\n" +
+	"\ttime_zone\x18\x11 \x01(\tR\btimeZone\x12\x1f\n" +
+	"\vany_replica\x18\x12 \x01(\bR\n" +
+	"anyReplica\";\n" +
 	"\aNearest\x12\x10\n" +
 	"\x03lon\x18\x01 \x01(\x01R\x03lon\x12\x10\n" +
 	"\x03lat\x18\x02 \x01(\x01R\x03lat\x12\f\n" +
@@ -3625,12 +4146,13 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x05query\x18\x01 \x01(\v2\x15.pyro.v1.QueryRequestH\x00R\x05query\x12-\n" +
 	"\x05count\x18\x02 \x01(\v2\x15.pyro.v1.QueryRequestH\x00R\x05count\x12-\n" +
 	"\x05write\x18\x03 \x01(\v2\x15.pyro.v1.WriteRequestH\x00R\x05writeB\t\n" +
-	"\arequest\"\x9d\x01\n" +
+	"\arequest\"\xc2\x01\n" +
 	"\x05Reply\x12,\n" +
 	"\x05query\x18\x01 \x01(\v2\x16.pyro.v1.QueryResponseR\x05query\x12,\n" +
 	"\x05count\x18\x02 \x01(\v2\x16.pyro.v1.CountResponseR\x05count\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\bR\x04last\x12$\n" +
-	"\x05error\x18\x04 \x01(\v2\x0e.pyro.v1.ErrorR\x05error\"5\n" +
+	"\x05error\x18\x04 \x01(\v2\x0e.pyro.v1.ErrorR\x05error\x12#\n" +
+	"\rbetter_server\x18\x05 \x01(\tR\fbetterServer\"5\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\">\n" +
@@ -3693,7 +4215,40 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x13ListQueriesResponse\x12/\n" +
 	"\aqueries\x18\x01 \x03(\v2\x15.pyro.v1.RunningQueryR\aqueries\"\"\n" +
 	"\x10KillQueryRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id*w\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"\x16\n" +
+	"\x14ClusterStatusRequest\"\x8c\x01\n" +
+	"\x15ClusterStatusResponse\x12/\n" +
+	"\aservers\x18\x01 \x03(\v2\x15.pyro.v1.ServerStatusR\aservers\x12,\n" +
+	"\x06shards\x18\x02 \x03(\v2\x14.pyro.v1.ShardStatusR\x06shards\x12\x14\n" +
+	"\x05risks\x18\x03 \x03(\tR\x05risks\"\xd4\x01\n" +
+	"\fServerStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x12\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\x12\x0e\n" +
+	"\x02up\x18\x04 \x01(\bR\x02up\x12\x1a\n" +
+	"\bdraining\x18\x05 \x01(\bR\bdraining\x12\x12\n" +
+	"\x04etcd\x18\x06 \x01(\tR\x04etcd\x12\x1a\n" +
+	"\breplicas\x18\a \x01(\x03R\breplicas\x12\x14\n" +
+	"\x05leads\x18\b \x01(\x03R\x05leads\x12\x14\n" +
+	"\x05bytes\x18\t \x01(\x03R\x05bytes\"\xd1\x01\n" +
+	"\vShardStatus\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04from\x18\x03 \x01(\x04R\x04from\x12\x0e\n" +
+	"\x02to\x18\x04 \x01(\x04R\x02to\x12\x16\n" +
+	"\x06leader\x18\x05 \x01(\x04R\x06leader\x12\x16\n" +
+	"\x06voters\x18\x06 \x03(\x04R\x06voters\x12\x1a\n" +
+	"\blearners\x18\a \x03(\x04R\blearners\x12\x12\n" +
+	"\x04rows\x18\b \x01(\x03R\x04rows\x12\x14\n" +
+	"\x05bytes\x18\t \x01(\x03R\x05bytes\"@\n" +
+	"\x12DrainServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\x12\x12\n" +
+	"\x04undo\x18\x02 \x01(\bR\x04undo\"-\n" +
+	"\x13RemoveServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\"\x13\n" +
+	"\x11JoinSecretRequest\",\n" +
+	"\x12JoinSecretResponse\x12\x16\n" +
+	"\x06secret\x18\x01 \x01(\tR\x06secret*w\n" +
 	"\x04Type\x12\x10\n" +
 	"\fTYPE_UNTYPED\x10\x00\x12\f\n" +
 	"\bTYPE_INT\x10\x01\x12\x0e\n" +
@@ -3702,11 +4257,12 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\tTYPE_TEXT\x10\x03\x12\r\n" +
 	"\tTYPE_BOOL\x10\x04\x12\x12\n" +
 	"\x0eTYPE_TIMESTAMP\x10\x05\x12\r\n" +
-	"\tTYPE_JSON\x10\x062\x8c\x06\n" +
+	"\tTYPE_JSON\x10\x062\xd0\x06\n" +
 	"\x05Store\x126\n" +
 	"\x05Write\x12\x15.pyro.v1.WriteRequest\x1a\x16.pyro.v1.WriteResponse\x129\n" +
 	"\x06Delete\x12\x16.pyro.v1.DeleteRequest\x1a\x17.pyro.v1.DeleteResponse\x12<\n" +
-	"\aLastSeq\x12\x17.pyro.v1.LastSeqRequest\x1a\x18.pyro.v1.LastSeqResponse\x128\n" +
+	"\aLastSeq\x12\x17.pyro.v1.LastSeqRequest\x1a\x18.pyro.v1.LastSeqResponse\x12B\n" +
+	"\rUnfinishedSeq\x12\x17.pyro.v1.LastSeqRequest\x1a\x18.pyro.v1.LastSeqResponse\x128\n" +
 	"\x05Query\x12\x15.pyro.v1.QueryRequest\x1a\x16.pyro.v1.QueryResponse0\x01\x126\n" +
 	"\x05Count\x12\x15.pyro.v1.QueryRequest\x1a\x16.pyro.v1.CountResponse\x129\n" +
 	"\x06Slices\x12\x16.pyro.v1.SlicesRequest\x1a\x17.pyro.v1.SlicesResponse\x12,\n" +
@@ -3719,14 +4275,19 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\n" +
 	"ListTables\x12\x1a.pyro.v1.ListTablesRequest\x1a\x1b.pyro.v1.ListTablesResponse\x12/\n" +
 	"\aCompact\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done\x12-\n" +
-	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done2\xc7\x02\n" +
+	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done2\xd6\x04\n" +
 	"\x05Admin\x12;\n" +
 	"\vCreateToken\x12\x0e.pyro.v1.Token\x1a\x1c.pyro.v1.CreateTokenResponse\x12E\n" +
 	"\n" +
 	"ListTokens\x12\x1a.pyro.v1.ListTokensRequest\x1a\x1b.pyro.v1.ListTokensResponse\x129\n" +
 	"\vRevokeToken\x12\x1b.pyro.v1.RevokeTokenRequest\x1a\r.pyro.v1.Done\x12H\n" +
 	"\vListQueries\x12\x1b.pyro.v1.ListQueriesRequest\x1a\x1c.pyro.v1.ListQueriesResponse\x125\n" +
-	"\tKillQuery\x12\x19.pyro.v1.KillQueryRequest\x1a\r.pyro.v1.DoneB#Z!github.com/pyro/pyro/apib\x06proto3"
+	"\tKillQuery\x12\x19.pyro.v1.KillQueryRequest\x1a\r.pyro.v1.Done\x12N\n" +
+	"\rClusterStatus\x12\x1d.pyro.v1.ClusterStatusRequest\x1a\x1e.pyro.v1.ClusterStatusResponse\x129\n" +
+	"\vDrainServer\x12\x1b.pyro.v1.DrainServerRequest\x1a\r.pyro.v1.Done\x12;\n" +
+	"\fRemoveServer\x12\x1c.pyro.v1.RemoveServerRequest\x1a\r.pyro.v1.Done\x12E\n" +
+	"\n" +
+	"JoinSecret\x12\x1a.pyro.v1.JoinSecretRequest\x1a\x1b.pyro.v1.JoinSecretResponseB#Z!github.com/pyro/pyro/apib\x06proto3"
 
 var (
 	file_pyro_v1_pyro_proto_rawDescOnce sync.Once
@@ -3741,7 +4302,7 @@ func file_pyro_v1_pyro_proto_rawDescGZIP() []byte {
 }
 
 var file_pyro_v1_pyro_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
 var file_pyro_v1_pyro_proto_goTypes = []any{
 	(Type)(0),                     // 0: pyro.v1.Type
 	(*Done)(nil),                  // 1: pyro.v1.Done
@@ -3791,24 +4352,32 @@ var file_pyro_v1_pyro_proto_goTypes = []any{
 	(*ListQueriesRequest)(nil),    // 45: pyro.v1.ListQueriesRequest
 	(*ListQueriesResponse)(nil),   // 46: pyro.v1.ListQueriesResponse
 	(*KillQueryRequest)(nil),      // 47: pyro.v1.KillQueryRequest
-	nil,                           // 48: pyro.v1.Row.AttrsEntry
-	nil,                           // 49: pyro.v1.AlterTableRequest.RenameEntry
-	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 51: google.protobuf.Duration
+	(*ClusterStatusRequest)(nil),  // 48: pyro.v1.ClusterStatusRequest
+	(*ClusterStatusResponse)(nil), // 49: pyro.v1.ClusterStatusResponse
+	(*ServerStatus)(nil),          // 50: pyro.v1.ServerStatus
+	(*ShardStatus)(nil),           // 51: pyro.v1.ShardStatus
+	(*DrainServerRequest)(nil),    // 52: pyro.v1.DrainServerRequest
+	(*RemoveServerRequest)(nil),   // 53: pyro.v1.RemoveServerRequest
+	(*JoinSecretRequest)(nil),     // 54: pyro.v1.JoinSecretRequest
+	(*JoinSecretResponse)(nil),    // 55: pyro.v1.JoinSecretResponse
+	nil,                           // 56: pyro.v1.Row.AttrsEntry
+	nil,                           // 57: pyro.v1.AlterTableRequest.RenameEntry
+	(*timestamppb.Timestamp)(nil), // 58: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 59: google.protobuf.Duration
 }
 var file_pyro_v1_pyro_proto_depIdxs = []int32{
-	50, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
-	48, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
-	50, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
+	58, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
+	56, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
+	58, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
 	5,  // 3: pyro.v1.Batch.columns:type_name -> pyro.v1.Column
 	0,  // 4: pyro.v1.Column.type:type_name -> pyro.v1.Type
 	9,  // 5: pyro.v1.Selection.box:type_name -> pyro.v1.Box
 	10, // 6: pyro.v1.Selection.circle:type_name -> pyro.v1.Circle
 	11, // 7: pyro.v1.Selection.corridor:type_name -> pyro.v1.Corridor
-	50, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	50, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	58, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	58, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
 	7,  // 10: pyro.v1.Selection.params:type_name -> pyro.v1.Param
-	50, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
+	58, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
 	8,  // 12: pyro.v1.Param.list:type_name -> pyro.v1.ValueList
 	4,  // 13: pyro.v1.Param.packed_list:type_name -> pyro.v1.Batch
 	9,  // 14: pyro.v1.Param.box:type_name -> pyro.v1.Box
@@ -3821,20 +4390,20 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	6,  // 21: pyro.v1.DeleteRequest.selection:type_name -> pyro.v1.Selection
 	13, // 22: pyro.v1.DeleteRequest.key:type_name -> pyro.v1.RetryKey
 	6,  // 23: pyro.v1.QueryRequest.selection:type_name -> pyro.v1.Selection
-	51, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
+	59, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
 	21, // 25: pyro.v1.QueryRequest.nearest:type_name -> pyro.v1.Nearest
 	22, // 26: pyro.v1.QueryRequest.visits:type_name -> pyro.v1.Visits
 	12, // 27: pyro.v1.QueryRequest.zones:type_name -> pyro.v1.Zones
-	51, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
-	51, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
+	59, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
+	59, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
 	2,  // 30: pyro.v1.QueryResponse.rows:type_name -> pyro.v1.Row
 	4,  // 31: pyro.v1.QueryResponse.batch:type_name -> pyro.v1.Batch
 	28, // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
 	28, // 33: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
 	20, // 34: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
 	27, // 35: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
-	50, // 36: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
-	50, // 37: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
+	58, // 36: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
+	58, // 37: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
 	20, // 38: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
 	20, // 39: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
 	14, // 40: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
@@ -3843,61 +4412,73 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	31, // 43: pyro.v1.Reply.error:type_name -> pyro.v1.Error
 	0,  // 44: pyro.v1.Field.type:type_name -> pyro.v1.Type
 	32, // 45: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
-	49, // 46: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
+	57, // 46: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
 	32, // 47: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
 	33, // 48: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
 	9,  // 49: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
-	50, // 50: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
-	50, // 51: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
+	58, // 50: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
+	58, // 51: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
 	36, // 52: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
-	50, // 53: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
+	58, // 53: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
 	39, // 54: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
-	50, // 55: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
+	58, // 55: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
 	44, // 56: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
-	3,  // 57: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
-	14, // 58: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
-	16, // 59: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
-	18, // 60: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
-	20, // 61: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
-	20, // 62: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
-	25, // 63: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
-	29, // 64: pyro.v1.Store.Session:input_type -> pyro.v1.Call
-	33, // 65: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
-	34, // 66: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
-	35, // 67: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
-	35, // 68: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
-	37, // 69: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
-	35, // 70: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
-	35, // 71: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
-	39, // 72: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
-	41, // 73: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
-	43, // 74: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
-	45, // 75: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
-	47, // 76: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
-	15, // 77: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
-	17, // 78: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
-	19, // 79: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
-	23, // 80: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
-	24, // 81: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
-	26, // 82: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
-	30, // 83: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
-	1,  // 84: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
-	1,  // 85: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
-	1,  // 86: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
-	36, // 87: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
-	38, // 88: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
-	1,  // 89: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
-	1,  // 90: pyro.v1.Store.Check:output_type -> pyro.v1.Done
-	40, // 91: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
-	42, // 92: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
-	1,  // 93: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
-	46, // 94: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
-	1,  // 95: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
-	77, // [77:96] is the sub-list for method output_type
-	58, // [58:77] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	50, // 57: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
+	51, // 58: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
+	3,  // 59: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
+	14, // 60: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
+	16, // 61: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
+	18, // 62: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
+	18, // 63: pyro.v1.Store.UnfinishedSeq:input_type -> pyro.v1.LastSeqRequest
+	20, // 64: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
+	20, // 65: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
+	25, // 66: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
+	29, // 67: pyro.v1.Store.Session:input_type -> pyro.v1.Call
+	33, // 68: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
+	34, // 69: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
+	35, // 70: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
+	35, // 71: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
+	37, // 72: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
+	35, // 73: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
+	35, // 74: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
+	39, // 75: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
+	41, // 76: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
+	43, // 77: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
+	45, // 78: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
+	47, // 79: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
+	48, // 80: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
+	52, // 81: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
+	53, // 82: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
+	54, // 83: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
+	15, // 84: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
+	17, // 85: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
+	19, // 86: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
+	19, // 87: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
+	23, // 88: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
+	24, // 89: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
+	26, // 90: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
+	30, // 91: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
+	1,  // 92: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
+	1,  // 93: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
+	1,  // 94: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
+	36, // 95: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
+	38, // 96: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
+	1,  // 97: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
+	1,  // 98: pyro.v1.Store.Check:output_type -> pyro.v1.Done
+	40, // 99: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
+	42, // 100: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
+	1,  // 101: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
+	46, // 102: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
+	1,  // 103: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
+	49, // 104: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
+	1,  // 105: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
+	1,  // 106: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
+	55, // 107: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
+	84, // [84:108] is the sub-list for method output_type
+	60, // [60:84] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_pyro_v1_pyro_proto_init() }
@@ -3953,7 +4534,7 @@ func file_pyro_v1_pyro_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pyro_v1_pyro_proto_rawDesc), len(file_pyro_v1_pyro_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   49,
+			NumMessages:   57,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -27,20 +27,21 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Store_Write_FullMethodName       = "/pyro.v1.Store/Write"
-	Store_Delete_FullMethodName      = "/pyro.v1.Store/Delete"
-	Store_LastSeq_FullMethodName     = "/pyro.v1.Store/LastSeq"
-	Store_Query_FullMethodName       = "/pyro.v1.Store/Query"
-	Store_Count_FullMethodName       = "/pyro.v1.Store/Count"
-	Store_Slices_FullMethodName      = "/pyro.v1.Store/Slices"
-	Store_Session_FullMethodName     = "/pyro.v1.Store/Session"
-	Store_CreateTable_FullMethodName = "/pyro.v1.Store/CreateTable"
-	Store_AlterTable_FullMethodName  = "/pyro.v1.Store/AlterTable"
-	Store_DropTable_FullMethodName   = "/pyro.v1.Store/DropTable"
-	Store_GetTable_FullMethodName    = "/pyro.v1.Store/GetTable"
-	Store_ListTables_FullMethodName  = "/pyro.v1.Store/ListTables"
-	Store_Compact_FullMethodName     = "/pyro.v1.Store/Compact"
-	Store_Check_FullMethodName       = "/pyro.v1.Store/Check"
+	Store_Write_FullMethodName         = "/pyro.v1.Store/Write"
+	Store_Delete_FullMethodName        = "/pyro.v1.Store/Delete"
+	Store_LastSeq_FullMethodName       = "/pyro.v1.Store/LastSeq"
+	Store_UnfinishedSeq_FullMethodName = "/pyro.v1.Store/UnfinishedSeq"
+	Store_Query_FullMethodName         = "/pyro.v1.Store/Query"
+	Store_Count_FullMethodName         = "/pyro.v1.Store/Count"
+	Store_Slices_FullMethodName        = "/pyro.v1.Store/Slices"
+	Store_Session_FullMethodName       = "/pyro.v1.Store/Session"
+	Store_CreateTable_FullMethodName   = "/pyro.v1.Store/CreateTable"
+	Store_AlterTable_FullMethodName    = "/pyro.v1.Store/AlterTable"
+	Store_DropTable_FullMethodName     = "/pyro.v1.Store/DropTable"
+	Store_GetTable_FullMethodName      = "/pyro.v1.Store/GetTable"
+	Store_ListTables_FullMethodName    = "/pyro.v1.Store/ListTables"
+	Store_Compact_FullMethodName       = "/pyro.v1.Store/Compact"
+	Store_Check_FullMethodName         = "/pyro.v1.Store/Check"
 )
 
 // StoreClient is the client API for Store service.
@@ -56,6 +57,9 @@ type StoreClient interface {
 	Delete(ctx context.Context, in *DeleteRequest, opts ...grpc.CallOption) (*DeleteResponse, error)
 	// LastSeq returns the highest sequence number taken from a writer. Right: read.
 	LastSeq(ctx context.Context, in *LastSeqRequest, opts ...grpc.CallOption) (*LastSeqResponse, error)
+	// UnfinishedSeq returns the number of a lasting writer's write that only some of a cluster's
+	// shards have taken, or 0. Right: read.
+	UnfinishedSeq(ctx context.Context, in *LastSeqRequest, opts ...grpc.CallOption) (*LastSeqResponse, error)
 	// Query streams rows of one moment, or figures about them. There is at least one message, and
 	// the result is complete only if the stream ends with OK. Right: read.
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error)
@@ -115,6 +119,16 @@ func (c *storeClient) LastSeq(ctx context.Context, in *LastSeqRequest, opts ...g
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(LastSeqResponse)
 	err := c.cc.Invoke(ctx, Store_LastSeq_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *storeClient) UnfinishedSeq(ctx context.Context, in *LastSeqRequest, opts ...grpc.CallOption) (*LastSeqResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LastSeqResponse)
+	err := c.cc.Invoke(ctx, Store_UnfinishedSeq_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -256,6 +270,9 @@ type StoreServer interface {
 	Delete(context.Context, *DeleteRequest) (*DeleteResponse, error)
 	// LastSeq returns the highest sequence number taken from a writer. Right: read.
 	LastSeq(context.Context, *LastSeqRequest) (*LastSeqResponse, error)
+	// UnfinishedSeq returns the number of a lasting writer's write that only some of a cluster's
+	// shards have taken, or 0. Right: read.
+	UnfinishedSeq(context.Context, *LastSeqRequest) (*LastSeqResponse, error)
 	// Query streams rows of one moment, or figures about them. There is at least one message, and
 	// the result is complete only if the stream ends with OK. Right: read.
 	Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error
@@ -299,6 +316,9 @@ func (UnimplementedStoreServer) Delete(context.Context, *DeleteRequest) (*Delete
 }
 func (UnimplementedStoreServer) LastSeq(context.Context, *LastSeqRequest) (*LastSeqResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method LastSeq not implemented")
+}
+func (UnimplementedStoreServer) UnfinishedSeq(context.Context, *LastSeqRequest) (*LastSeqResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UnfinishedSeq not implemented")
 }
 func (UnimplementedStoreServer) Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error {
 	return status.Error(codes.Unimplemented, "method Query not implemented")
@@ -404,6 +424,24 @@ func _Store_LastSeq_Handler(srv interface{}, ctx context.Context, dec func(inter
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(StoreServer).LastSeq(ctx, req.(*LastSeqRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Store_UnfinishedSeq_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LastSeqRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(StoreServer).UnfinishedSeq(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Store_UnfinishedSeq_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(StoreServer).UnfinishedSeq(ctx, req.(*LastSeqRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -608,6 +646,10 @@ var Store_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Store_LastSeq_Handler,
 		},
 		{
+			MethodName: "UnfinishedSeq",
+			Handler:    _Store_UnfinishedSeq_Handler,
+		},
+		{
 			MethodName: "Count",
 			Handler:    _Store_Count_Handler,
 		},
@@ -661,11 +703,15 @@ var Store_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
-	Admin_CreateToken_FullMethodName = "/pyro.v1.Admin/CreateToken"
-	Admin_ListTokens_FullMethodName  = "/pyro.v1.Admin/ListTokens"
-	Admin_RevokeToken_FullMethodName = "/pyro.v1.Admin/RevokeToken"
-	Admin_ListQueries_FullMethodName = "/pyro.v1.Admin/ListQueries"
-	Admin_KillQuery_FullMethodName   = "/pyro.v1.Admin/KillQuery"
+	Admin_CreateToken_FullMethodName   = "/pyro.v1.Admin/CreateToken"
+	Admin_ListTokens_FullMethodName    = "/pyro.v1.Admin/ListTokens"
+	Admin_RevokeToken_FullMethodName   = "/pyro.v1.Admin/RevokeToken"
+	Admin_ListQueries_FullMethodName   = "/pyro.v1.Admin/ListQueries"
+	Admin_KillQuery_FullMethodName     = "/pyro.v1.Admin/KillQuery"
+	Admin_ClusterStatus_FullMethodName = "/pyro.v1.Admin/ClusterStatus"
+	Admin_DrainServer_FullMethodName   = "/pyro.v1.Admin/DrainServer"
+	Admin_RemoveServer_FullMethodName  = "/pyro.v1.Admin/RemoveServer"
+	Admin_JoinSecret_FullMethodName    = "/pyro.v1.Admin/JoinSecret"
 )
 
 // AdminClient is the client API for Admin service.
@@ -684,6 +730,15 @@ type AdminClient interface {
 	ListQueries(ctx context.Context, in *ListQueriesRequest, opts ...grpc.CallOption) (*ListQueriesResponse, error)
 	// KillQuery ends a query, whose caller gets ABORTED.
 	KillQuery(ctx context.Context, in *KillQueryRequest, opts ...grpc.CallOption) (*Done, error)
+	// ClusterStatus describes the cluster as this server sees it. Like the calls below, it is
+	// INVALID_ARGUMENT on a server that is in no cluster.
+	ClusterStatus(ctx context.Context, in *ClusterStatusRequest, opts ...grpc.CallOption) (*ClusterStatusResponse, error)
+	// DrainServer begins to move all replicas off a server, and returns at once.
+	DrainServer(ctx context.Context, in *DrainServerRequest, opts ...grpc.CallOption) (*Done, error)
+	// RemoveServer takes a server out of the cluster for good. It must be down, or drained.
+	RemoveServer(ctx context.Context, in *RemoveServerRequest, opts ...grpc.CallOption) (*Done, error)
+	// JoinSecret returns the secret with which a server joins the cluster.
+	JoinSecret(ctx context.Context, in *JoinSecretRequest, opts ...grpc.CallOption) (*JoinSecretResponse, error)
 }
 
 type adminClient struct {
@@ -744,6 +799,46 @@ func (c *adminClient) KillQuery(ctx context.Context, in *KillQueryRequest, opts 
 	return out, nil
 }
 
+func (c *adminClient) ClusterStatus(ctx context.Context, in *ClusterStatusRequest, opts ...grpc.CallOption) (*ClusterStatusResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ClusterStatusResponse)
+	err := c.cc.Invoke(ctx, Admin_ClusterStatus_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DrainServer(ctx context.Context, in *DrainServerRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Admin_DrainServer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) RemoveServer(ctx context.Context, in *RemoveServerRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Admin_RemoveServer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) JoinSecret(ctx context.Context, in *JoinSecretRequest, opts ...grpc.CallOption) (*JoinSecretResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(JoinSecretResponse)
+	err := c.cc.Invoke(ctx, Admin_JoinSecret_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -760,6 +855,15 @@ type AdminServer interface {
 	ListQueries(context.Context, *ListQueriesRequest) (*ListQueriesResponse, error)
 	// KillQuery ends a query, whose caller gets ABORTED.
 	KillQuery(context.Context, *KillQueryRequest) (*Done, error)
+	// ClusterStatus describes the cluster as this server sees it. Like the calls below, it is
+	// INVALID_ARGUMENT on a server that is in no cluster.
+	ClusterStatus(context.Context, *ClusterStatusRequest) (*ClusterStatusResponse, error)
+	// DrainServer begins to move all replicas off a server, and returns at once.
+	DrainServer(context.Context, *DrainServerRequest) (*Done, error)
+	// RemoveServer takes a server out of the cluster for good. It must be down, or drained.
+	RemoveServer(context.Context, *RemoveServerRequest) (*Done, error)
+	// JoinSecret returns the secret with which a server joins the cluster.
+	JoinSecret(context.Context, *JoinSecretRequest) (*JoinSecretResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -784,6 +888,18 @@ func (UnimplementedAdminServer) ListQueries(context.Context, *ListQueriesRequest
 }
 func (UnimplementedAdminServer) KillQuery(context.Context, *KillQueryRequest) (*Done, error) {
 	return nil, status.Error(codes.Unimplemented, "method KillQuery not implemented")
+}
+func (UnimplementedAdminServer) ClusterStatus(context.Context, *ClusterStatusRequest) (*ClusterStatusResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ClusterStatus not implemented")
+}
+func (UnimplementedAdminServer) DrainServer(context.Context, *DrainServerRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrainServer not implemented")
+}
+func (UnimplementedAdminServer) RemoveServer(context.Context, *RemoveServerRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveServer not implemented")
+}
+func (UnimplementedAdminServer) JoinSecret(context.Context, *JoinSecretRequest) (*JoinSecretResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method JoinSecret not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -896,6 +1012,78 @@ func _Admin_KillQuery_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ClusterStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ClusterStatusRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ClusterStatus(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ClusterStatus_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ClusterStatus(ctx, req.(*ClusterStatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DrainServer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DrainServerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DrainServer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DrainServer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DrainServer(ctx, req.(*DrainServerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_RemoveServer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveServerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RemoveServer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RemoveServer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RemoveServer(ctx, req.(*RemoveServerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_JoinSecret_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JoinSecretRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).JoinSecret(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_JoinSecret_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).JoinSecret(ctx, req.(*JoinSecretRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -922,6 +1110,22 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "KillQuery",
 			Handler:    _Admin_KillQuery_Handler,
+		},
+		{
+			MethodName: "ClusterStatus",
+			Handler:    _Admin_ClusterStatus_Handler,
+		},
+		{
+			MethodName: "DrainServer",
+			Handler:    _Admin_DrainServer_Handler,
+		},
+		{
+			MethodName: "RemoveServer",
+			Handler:    _Admin_RemoveServer_Handler,
+		},
+		{
+			MethodName: "JoinSecret",
+			Handler:    _Admin_JoinSecret_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -4,6 +4,9 @@
 // Every write gets a retry key, so the client repeats a call that meets a restart or a broken
 // connection, and the write still takes effect once. Deadlines and cancellation come from the
 // context, and free the server's work too.
+//
+// Given several servers of a cluster, the client moves on from one that fails or freezes, and
+// sends a table's calls to the one that does their work.
 package client
 
 import (
@@ -12,24 +15,22 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
 
-	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/protocol"
 	"github.com/pyro/pyro/query"
@@ -42,18 +43,30 @@ type Config struct {
 	CAFile string
 	// TLS, if set, is used as it is, in place of CAFile.
 	TLS *tls.Config
-	// Patience is how long a call is retried while the server is unreachable. The default is 30 seconds.
-	// A server that has frozen is found unreachable after about half a minute.
+	// Patience is how long a call is retried while no server can take it. The default is 30 seconds.
+	// A server that has frozen is left after about 3 seconds if another answers, and else after half a minute.
 	Patience time.Duration
 }
 
-// Client is a connection to a server, and a [query.Store]. It is safe for concurrent use.
+// Format prints the settings without the token.
+func (config Config) Format(out fmt.State, verb rune) {
+	type Settings Config // which has no methods
+	if config.Token != "" {
+		config.Token = "(hidden)"
+	}
+	_, _ = fmt.Fprintf(out, fmt.FormatString(out, verb), Settings(config))
+}
+
+// LogValue keeps the token out of structured logs.
+func (config Config) LogValue() slog.Value { return slog.StringValue(fmt.Sprintf("%+v", config)) }
+
+// Client is a connection to a server or a cluster, and a [query.Store]. It is safe for concurrent use.
 type Client struct {
-	conn     *grpc.ClientConn
-	store    api.StoreClient
+	links    []*link
+	current  atomic.Pointer[link]
+	hints    sync.Map // a *link for a table's name
 	patience time.Duration
 	closed   atomic.Bool
-	sessions stack[*session]
 	writers  stack[query.RetryKey]
 	gatherer gatherer
 	// draining is held shared by each Writer that has rows to send.
@@ -63,7 +76,7 @@ type Client struct {
 var _ query.Store = (*Client)(nil)
 
 // Dial connects to a server, with the token in PYRO_TOKEN and the certificate in PYRO_TLS_CA if
-// those are set. Several addresses are ways to the same data, and the first that answers is used.
+// those are set. Several addresses are ways to the same data, and calls fail over among them.
 func Dial(addresses ...string) (query.Store, error) {
 	c, err := Config{Token: os.Getenv("PYRO_TOKEN"), CAFile: os.Getenv("PYRO_TLS_CA")}.Dial(addresses...)
 	if err != nil {
@@ -74,14 +87,16 @@ func Dial(addresses ...string) (query.Store, error) {
 
 // Dial connects to a server at HOST, HOST:PORT or unix:PATH. It fails if none answers.
 func (config Config) Dial(addresses ...string) (*Client, error) {
-	var state resolver.State
+	var endpoints []resolver.Address
 	remote := false
 	for _, address := range addresses {
 		endpoint, local, err := parseAddress(address)
 		if err != nil {
 			return nil, err
 		}
-		state.Addresses, remote = append(state.Addresses, endpoint), remote || !local
+		if !slices.ContainsFunc(endpoints, endpoint.Equal) {
+			endpoints, remote = append(endpoints, endpoint), remote || !local
+		}
 	}
 	if len(addresses) == 0 {
 		return nil, fault.Invalid.Errorf("no server address is given")
@@ -94,52 +109,42 @@ func (config Config) Dial(addresses ...string) (*Client, error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fault.Invalid.Errorf("the token has a character that no token has")
 	}
-	servers := manual.NewBuilderWithScheme("pyro")
-	servers.InitialState(state)
-	conn, err := grpc.NewClient("pyro:///",
-		grpc.WithResolvers(servers), grpc.WithContextDialer(dial), grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(bearer(token)),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(protocol.Codec{}), grpc.MaxCallRecvMsgSize(protocol.MaxMessageBytes)),
-		grpc.WithStaticStreamWindowSize(2<<20), grpc.WithStaticConnWindowSize(16<<20), grpc.WithReadBufferSize(128<<10),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 15 * time.Second, Timeout: 15 * time.Second}),
-		// gRPC's own waits grow to two minutes, long after a restarted server is back.
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: connectTimeout,
-		}),
-	)
-	if err != nil {
-		return nil, err
-	}
-	if err := greet(conn, addresses, transport.Info().SecurityProtocol == "tls"); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	c := &Client{conn: conn, store: api.NewStoreClient(conn), patience: cmp.Or(config.Patience, 30*time.Second)}
+	c := &Client{patience: cmp.Or(config.Patience, 30*time.Second)}
 	c.gatherer.queues = map[destination]*writeQueue{}
+	for _, endpoint := range endpoints {
+		l, err := newLink(endpoint, len(endpoints) > 1, grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(bearer(token)))
+		if err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		c.links = append(c.links, l)
+	}
+	if err := c.greet(transport.Info().SecurityProtocol == "tls"); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	return c, nil
 }
 
-const connectTimeout = 10 * time.Second
-
-func ping(ctx context.Context, conn *grpc.ClientConn) error {
-	_, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-	return err
-}
-
 // greet finds a wrong address or certificate now, where retries would hide it for a while.
-func greet(conn *grpc.ClientConn, addresses []string, secure bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout*time.Duration(len(addresses)))
+func (c *Client) greet(secure bool) error {
+	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
-	err := ping(ctx, conn)
-	if err == nil {
+	first, errs := firstToAnswer(ctx, c.links)
+	if first != nil {
+		c.current.Store(first)
 		return nil
 	}
-	cause, hint := status.Convert(err).Message(), ""
-	if strings.Contains(cause, "unknown authority") || !secure && !strings.Contains(cause, "dial") {
-		hint = "; if the server uses TLS with its own certificate, set PYRO_TLS_CA to a copy of tls/ca.pem from its directory"
-	} else if strings.Contains(cause, "does not look like a TLS handshake") {
-		hint = "; that server does not use TLS, so give no CA file"
+	var causes []string
+	hint := ""
+	for i, err := range errs {
+		cause := status.Convert(err).Message()
+		if strings.Contains(cause, "unknown authority") || !secure && !strings.Contains(cause, "dial") {
+			hint = "; if the server uses TLS with its own certificate, set PYRO_TLS_CA to a copy of tls/ca.pem from its directory"
+		} else if strings.Contains(cause, "does not look like a TLS handshake") {
+			hint = "; that server does not use TLS, so give no CA file"
+		}
+		causes = append(causes, c.links[i].address+": "+cause)
 	}
-	return fault.Unavailable.Errorf("cannot reach a Pyro server at %s: %s%s", strings.Join(addresses, ", "), cause, hint)
+	return fault.Unavailable.Errorf("cannot reach a Pyro server at %s%s", strings.Join(causes, "; nor at "), hint)
 }
 
 const socketPrefix = "unix:"
@@ -157,13 +162,6 @@ func parseAddress(address string) (_ resolver.Address, local bool, _ error) {
 	}
 	address = net.JoinHostPort(host, port)
 	return resolver.Address{Addr: address, ServerName: address}, host == "localhost" || net.ParseIP(host).IsLoopback(), nil
-}
-
-func dial(ctx context.Context, address string) (net.Conn, error) {
-	if path, ok := strings.CutPrefix(address, socketPrefix); ok {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
 func (config Config) transport(remote bool) (credentials.TransportCredentials, error) {
@@ -198,12 +196,15 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 func (bearer) RequireTransportSecurity() bool { return false }
 
 // Close waits for the rows that Writers have queued; other calls in progress fail.
-func (c *Client) Close() error {
+func (c *Client) Close() (err error) {
 	c.draining.Lock()
 	defer c.draining.Unlock()
 	if c.closed.Swap(true) {
 		return nil
 	}
-	c.dropSessions()
-	return c.conn.Close()
+	for _, l := range c.links {
+		l.dropSessions()
+		err = errors.Join(err, l.conn.Close())
+	}
+	return err
 }

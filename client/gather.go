@@ -98,8 +98,8 @@ func (g *gatherer) leave(q *writeQueue, w *waiter) {
 func (g *gatherer) passOn(to destination, q *writeQueue, send sender, outcome error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if errors.Is(outcome, fault.Unavailable) && !errors.Is(outcome, context.Canceled) && !errors.Is(outcome, context.DeadlineExceeded) {
-		// Patience has run out, and those in the queue must not each begin theirs anew.
+	if ranOutOfPatience(outcome) {
+		// Those in the queue must not each begin theirs anew.
 		for _, w := range q.waiting {
 			w.result <- outcome
 		}
@@ -132,6 +132,11 @@ func (g *gatherer) passOn(to destination, q *writeQueue, send sender, outcome er
 		}
 		g.passOn(to, q, send, err)
 	}()
+}
+
+// ranOutOfPatience is false for a shard without a majority, since other rows may go to other shards.
+func ranOutOfPatience(err error) bool {
+	return errors.Is(err, fault.Unavailable) && !errors.Is(err, fault.NoMajority) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded)
 }
 
 func sameColumn(a, b table.Column) bool { return a.Name == b.Name && a.Type == b.Type }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,27 +38,88 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	return protocol.Error(known.Code(), known.Message())
 }
 
-// retry repeats a call that is safe to repeat, for as long as the server is unreachable and patience lasts.
-func (c *Client) retry(ctx context.Context, call func() error) error {
+// attempt is one try of a call.
+type attempt struct {
+	*link
+	table string
+	limit *time.Timer // if set, it ends the attempt, unless it is stopped when the answer begins
+}
+
+type attemptFunc func(context.Context, attempt) error
+
+func (c *Client) try(ctx context.Context, a attempt, call attemptFunc) error {
+	if w := a.watchdog; w != nil {
+		w.calls.Add(1)
+		defer w.calls.Add(-1)
+		if !w.watching.Load() && !w.watching.Swap(true) {
+			go c.watch(a.link)
+		}
+	}
+	err := c.explain(ctx, call(ctx, a))
+	if errors.Is(err, fault.Unavailable) {
+		c.leave(a.link)
+	}
+	return err
+}
+
+func isWorthRepeating(err error) bool {
+	_, final := errors.AsType[finalError](err)
+	return !final && errors.Is(err, fault.Unavailable)
+}
+
+// retry makes a call that is safe to repeat at each server in turn, until one takes it or patience ends.
+func (c *Client) retry(ctx context.Context, table string, call attemptFunc) error {
 	// A server remembers a retry key for an hour, so a later retry could be taken for a new write.
 	const longest, longestWait = 30 * time.Minute, 500 * time.Millisecond
 	var giveUp time.Time
-	for wait := time.Millisecond; ; wait = min(2*wait, longestWait) {
-		err := c.explain(ctx, call())
-		if _, final := errors.AsType[finalError](err); final || !errors.Is(err, fault.Unavailable) {
+	var untried []*link
+	for l, wait := c.route(table), time.Millisecond; ; l = mostPromising(untried) {
+		err := c.try(ctx, attempt{link: l, table: table}, call)
+		switch {
+		case err == nil || !isWorthRepeating(err):
 			return err
+		case errors.Is(err, fault.NoMajority):
+			return c.askOthers(ctx, attempt{link: l, table: table}, call, err)
+		case giveUp.IsZero():
+			giveUp, untried = time.Now().Add(min(c.patience, longest)), slices.Clone(c.links)
 		}
-		if c.dropSessions(); giveUp.IsZero() {
-			giveUp = time.Now().Add(min(c.patience, longest))
+		if untried = without(untried, l); len(untried) > 0 {
+			continue
 		} else if time.Now().After(giveUp) {
 			return err
 		}
+		for _, l := range c.links {
+			l.conn.ResetConnectBackoff() // so that a restarted server is found in the next round
+		}
 		select {
 		case <-time.After(wait/2 + rand.N(wait/2)):
+			untried, wait = slices.Clone(c.links), min(2*wait, longestWait)
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
 		}
 	}
+}
+
+func without(links []*link, l *link) []*link {
+	return slices.DeleteFunc(links, func(other *link) bool { return other == l })
+}
+
+// askOthers briefly checks one server's report of no majority, since that server may be the one cut off.
+func (c *Client) askOthers(ctx context.Context, a attempt, call attemptFunc, noMajority error) error {
+	const longest = 2 * time.Second
+	brief, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.limit = time.AfterFunc(longest, cancel)
+	defer a.limit.Stop()
+	for untried := without(slices.Clone(c.links), a.link); len(untried) > 0; untried = without(untried, a.link) {
+		a.link = mostPromising(untried)
+		if err := c.try(brief, a, call); err != nil && brief.Err() != nil && ctx.Err() == nil {
+			break
+		} else if !isWorthRepeating(err) {
+			return err
+		}
+	}
+	return noMajority
 }
 
 // finalError is an error after which a call must not be repeated.

@@ -41,16 +41,16 @@ func (c *Client) send(ctx context.Context, to destination, rows *table.Batch, op
 	size := rows.Size()
 	return c.withKey(options, func(key query.RetryKey) error {
 		request := &api.WriteRequest{Table: to.table, Replace: to.replace, Key: protocol.FromKey(key)}
-		return c.retry(ctx, func() error {
+		return c.retry(ctx, to.table, func(ctx context.Context, a attempt) error {
 			if size <= protocol.SmallWriteBytes {
-				return c.call(ctx, &api.Call{Request: &api.Call_Write{Write: request}}, rows, func(*session) bool { return true })
+				return c.call(ctx, a, &api.Call{Request: &api.Call_Write{Write: request}}, rows, func(*session) bool { return true })
 			}
 			packet, err := protocol.Encode(request, protocol.InWrite, rows)
 			if err != nil {
 				return fault.Invalid.Errorf("a name cannot be sent: %w", err)
 			}
 			announced := metadata.AppendToOutgoingContext(ctx, protocol.SizeHeader, strconv.Itoa(packet.Len()))
-			return c.conn.Invoke(announced, api.Store_Write_FullMethodName, packet, &api.WriteResponse{})
+			return a.conn.Invoke(announced, api.Store_Write_FullMethodName, packet, &api.WriteResponse{})
 		})
 	})
 }
@@ -62,7 +62,7 @@ func (c *Client) Delete(ctx context.Context, name string, rows query.Selection, 
 		return 0, err
 	}
 	err = c.withKey(options, func(key query.RetryKey) error {
-		response, err := c.unary(ctx, c.store.Delete, &api.DeleteRequest{Table: name, Selection: selection, Key: protocol.FromKey(key)})
+		response, err := c.unary(ctx, (*link).Delete, &api.DeleteRequest{Table: name, Selection: selection, Key: protocol.FromKey(key)})
 		deleted = response.GetDeleted()
 		return err
 	})
@@ -71,8 +71,21 @@ func (c *Client) Delete(ctx context.Context, name string, rows query.Selection, 
 
 // LastSeq returns the highest sequence number that a table has taken from a writer.
 func (c *Client) LastSeq(ctx context.Context, name, writer string) (uint64, error) {
-	response, err := c.unary(ctx, c.store.LastSeq, &api.LastSeqRequest{Table: name, Writer: writer})
+	response, err := c.unary(ctx, (*link).LastSeq, &api.LastSeqRequest{Table: name, Writer: writer})
 	return response.GetSeq(), err
+}
+
+// UnfinishedSeq returns the number of a lasting writer's write that only some shards have taken, or 0.
+func (c *Client) UnfinishedSeq(ctx context.Context, name, writer string) (uint64, error) {
+	response, err := c.unary(ctx, (*link).UnfinishedSeq, &api.LastSeqRequest{Table: name, Writer: writer})
+	return response.GetSeq(), err
+}
+
+func hintedTable(q *query.Query) string {
+	if q.AnyReplica {
+		return anyTable
+	}
+	return q.Table
 }
 
 // Query streams the selected rows. It is repeated only until its first batch has been yielded.
@@ -81,8 +94,11 @@ func (c *Client) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batc
 		request, err := protocol.FromQuery(&q)
 		yielded := false
 		if err == nil {
-			err = c.retry(ctx, func() error {
-				err := c.call(ctx, &api.Call{Request: &api.Call_Query{Query: request}}, nil, func(s *session) bool {
+			err = c.retry(ctx, hintedTable(&q), func(ctx context.Context, a attempt) error {
+				err := c.call(ctx, a, &api.Call{Request: &api.Call_Query{Query: request}}, nil, func(s *session) bool {
+					if a.limit != nil {
+						a.limit.Stop()
+					}
 					if q.Stats != nil {
 						*q.Stats = protocol.ToStats(s.reply.GetQuery().GetStats())
 					}
@@ -107,8 +123,8 @@ func (c *Client) Count(ctx context.Context, q query.Query) (count int64, err err
 	if err != nil {
 		return 0, err
 	}
-	err = c.retry(ctx, func() error {
-		return c.call(ctx, &api.Call{Request: &api.Call_Count{Count: request}}, nil, func(s *session) bool {
+	err = c.retry(ctx, hintedTable(&q), func(ctx context.Context, a attempt) error {
+		return c.call(ctx, a, &api.Call{Request: &api.Call_Count{Count: request}}, nil, func(s *session) bool {
 			if count = s.reply.GetCount().GetCount(); q.Stats != nil {
 				*q.Stats = protocol.ToStats(s.reply.GetCount().GetStats())
 			}

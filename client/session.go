@@ -23,14 +23,8 @@ type session struct {
 	in     protocol.WithBatch
 }
 
-func (c *Client) dropSessions() {
-	for s, ok := c.sessions.pop(); ok; s, ok = c.sessions.pop() {
-		s.cancel()
-	}
-}
-
 // call sends a call, with a batch if it is a write, and passes each reply to use until that returns false.
-func (c *Client) call(ctx context.Context, call *api.Call, batch *table.Batch, use func(*session) bool) (err error) {
+func (c *Client) call(ctx context.Context, a attempt, call *api.Call, batch *table.Batch, use func(*session) bool) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -38,7 +32,7 @@ func (c *Client) call(ctx context.Context, call *api.Call, batch *table.Batch, u
 	if err != nil {
 		return fault.Invalid.Errorf("a name, id or text cannot be sent: %w", err)
 	}
-	s, pooled := c.sessions.pop()
+	s, pooled := a.sessions.pop()
 	var streamCtx context.Context
 	if !pooled {
 		s = &session{}
@@ -50,16 +44,18 @@ func (c *Client) call(ctx context.Context, call *api.Call, batch *table.Batch, u
 		unwatch = context.AfterFunc(ctx, s.cancel)
 	}
 	defer func() {
-		if !unwatch() || !finished || !c.sessions.push(s) {
+		if !unwatch() || !finished || !a.sessions.push(s) {
 			s.cancel()
 		}
 	}()
 	if !pooled {
-		if s.stream, err = c.store.Session(streamCtx); err != nil {
+		if s.stream, err = a.Session(streamCtx); err != nil {
 			return err
 		}
 	}
-	finished, err = s.exchange(ctx, packet, use)
+	if finished, err = s.exchange(ctx, packet, use); finished && err == nil && s.reply.BetterServer != "" {
+		c.takeHint(a.table, s.reply.BetterServer)
+	}
 	return err
 }
 

@@ -21,6 +21,7 @@ const (
 	Unauthenticated Kind = "no valid token"    // the server needs a token, and got none that is in use
 	Denied          Kind = "permission denied" // the token lacks a right
 	Unavailable     Kind = "unavailable"       // the server cannot be reached; a write may or may not have happened
+	NoMajority      Kind = "no majority"       // too few replicas of a shard are up; such an error is Unavailable too
 	Aborted         Kind = "aborted"           // the query was killed or left unread, or the write lost to another owner of its retry key
 )
 

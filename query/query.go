@@ -64,6 +64,9 @@ type Query struct {
 	// TimeZone is the IANA zone in which days begin and times without an offset are read.
 	// Empty means the table's.
 	TimeZone string
+	// AnyReplica lets a cluster answer from any replica of each shard. That is quicker and needs no
+	// majority, but may miss recent writes.
+	AnyReplica bool
 	// Stats, if set, is filled in when the query ends.
 	Stats *Stats
 }

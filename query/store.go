@@ -10,7 +10,7 @@ import (
 
 // Store is a set of tables. It is safe for concurrent use.
 //
-// A write is atomic, and is synced and visible when it returns. If it ends with the
+// A write is atomic, in a cluster per shard, and is synced and visible when it returns. If it ends with the
 // context's error, it may or may not have happened; repeat it with the same [RetryKey].
 // The store keeps no reference to a batch once a call has returned.
 type Store interface {
@@ -23,7 +23,11 @@ type Store interface {
 	// It refuses an empty selection; to remove all rows, select geom.World.
 	Delete(ctx context.Context, name string, rows Selection, options ...WriteOption) (int64, error)
 	// LastSeq returns the highest sequence number that the table has taken from a writer, or 0.
+	// Of a lasting writer, it is the highest that every shard has taken.
 	LastSeq(ctx context.Context, name, writer string) (uint64, error)
+	// UnfinishedSeq returns the number of a lasting writer's write that only some of a cluster's
+	// shards have taken, or 0. Repeating that write, with the same rows, completes it.
+	UnfinishedSeq(ctx context.Context, name, writer string) (uint64, error)
 
 	// Query streams the rows of one moment of a table. There is always a first batch, which
 	// names the columns even if it has no rows. A batch is valid until the next step of the

@@ -24,6 +24,7 @@ type checkpoint struct {
 	Segments         []storedSegment
 	Memstores        []storedMemstore
 	Writers          map[string]writer
+	SweptAt          int64 `json:",omitzero"`
 }
 
 type storedSegment struct {
@@ -42,7 +43,7 @@ type storedMemstore struct {
 func (s *Shard) addCheckpoint(c changes) error {
 	state := checkpoint{
 		Version: checkpointVersion, Layout: s.layout, Applied: s.applied, Flushed: s.flushed,
-		NextFile: s.nextFile.Load(), Writers: s.writers,
+		NextFile: s.nextFile.Load(), Writers: s.writers, SweptAt: s.sweptAt,
 	}
 	for _, p := range s.segments {
 		state.Segments = append(state.Segments, storedSegment{p.file.number, p.file.Meta, p.marks.Count()})
@@ -86,7 +87,7 @@ func decodeCheckpoint(shard uint64, data []byte) (*checkpoint, error) {
 
 // restore sets the machine to a checkpoint, and applies the commands that came after it.
 func (s *Shard) restore(state *checkpoint) error {
-	s.machine = machine{layout: state.Layout, flushed: state.Flushed, applied: state.Flushed, writers: state.Writers}
+	s.machine = machine{layout: state.Layout, flushed: state.Flushed, applied: state.Flushed, writers: state.Writers, sweptAt: state.SweptAt}
 	s.nextFile.Store(state.NextFile)
 	s.checkpointed = state.Applied
 	for _, stored := range state.Segments {

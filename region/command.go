@@ -46,12 +46,22 @@ type command struct {
 // So no replay depends on what an expression means to a later version.
 func (c *command) logged() bool { return c.files == nil && (c.filter == nil || c.filter.Where == nil) }
 
-func (c *command) encode() ([]byte, error) {
+// findKeys gives a Put its keys, and leaves it only the last row of each.
+func (c *command) findKeys() {
+	if c.op == opPut && c.keys == nil {
+		c.keys = exec.NewKeys(c.rows)
+		c.rows = c.keys.Batch
+	}
+}
+
+func (c *command) encode() ([]byte, error) { return c.appendTo(make([]byte, 0, 256)) }
+
+func (c *command) appendTo(data []byte) ([]byte, error) {
 	lasting := 0
 	if c.key.Lasting {
 		lasting = 1
 	}
-	data := wire.AppendUints(make([]byte, 0, 256), commandVersion, int(c.op), lasting)
+	data = wire.AppendUints(data, commandVersion, int(c.op), lasting)
 	data = wire.AppendUints(wire.AppendBytes(data, c.key.Writer), c.key.Seq)
 	data = wire.AppendUints(wire.AppendBytes(data, c.key.Owner), c.key.After)
 	data = binary.AppendVarint(data, c.stamp)

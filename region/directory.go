@@ -109,6 +109,12 @@ func syncDir(disk vfs.FS, dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
+// Has reports whether the directory has a file, or may have.
+func (n *Node) Has(name string) bool {
+	_, err := n.disk.FS.Stat(n.disk.FS.PathJoin(n.dir, name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (n *Node) segmentPath(shard, number uint64) string {
 	return n.disk.FS.PathJoin(n.segmentDir, fmt.Sprintf(segmentName, shard, number))
 }

@@ -19,9 +19,9 @@ type spaceCheck struct {
 	room int64
 }
 
-// checkSpace refuses new rows before the disk is full, since a failed write to the log would
+// CheckSpace refuses new rows before the disk is full, since a failed write to the log would
 // stop deletes and drops too.
-func (n *Node) checkSpace(size int) error {
+func (n *Node) CheckSpace(size int) error {
 	const mostReserve = 256 << 20
 	c := &n.space
 	c.mu.Lock()

@@ -154,14 +154,19 @@ func (s *Shard) abandonLatest(reason error) {
 func (s *Shard) forgetLatest() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := &s.latest
+	if s.latest.discard() && s.failure == nil {
+		s.publish(false)
+	}
+}
+
+// discard reports whether there was an index.
+func (l *latestState) discard() bool {
 	if l.building {
 		l.backlogBytes = max(l.backlogBytes, l.room+1)
 	}
-	if l.index != nil && s.failure == nil {
-		l.index = nil
-		s.publish(false)
-	}
+	had := l.index != nil
+	l.index = nil
+	return had
 }
 
 // buildLatest starts to build an index: from the one there is, or else from the current version.

@@ -18,9 +18,13 @@ import (
 const (
 	keyCheckpoint = 'c'
 	keyEntry      = 'e' // by log index
+	keyVote       = 'h'
 	keyMarks      = 'm' // by file number
+	keyNote       = 'n'
 	keyProfile    = 'p'
+	keyRecord     = 'r' // by index in the replicated log
 	keyLabel      = 't'
+	keyRetired    = 'x' // by table and first key, in place of the shard's number
 )
 
 func logKey(kind byte, numbers ...uint64) []byte {
@@ -93,12 +97,15 @@ func (c changes) remove(key []byte)     { _ = c.batch.Delete(key, nil) }
 func (c changes) clear(from, to []byte) { _ = c.batch.DeleteRange(from, to, nil) }
 
 // commit makes the changes durable, all or none.
-func (l *log) commit(c changes) (err error) {
+func (l *log) commit(c changes) error { return l.write(c, pebble.Sync) }
+
+// write makes all of the changes or none. Without a sync, a crash may lose them, and then all later ones too.
+func (l *log) write(c changes, options *pebble.WriteOptions) (err error) {
 	if failure := l.failure.Load(); failure != nil {
 		return *failure
 	}
 	defer l.catch(&err)
-	return errors.Join(c.batch.Commit(pebble.Sync), c.batch.Close())
+	return errors.Join(c.batch.Commit(options), c.batch.Close())
 }
 
 // each visits the keys from one up to another, with their last number. value is valid during the call.

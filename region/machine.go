@@ -107,9 +107,7 @@ func (m *machine) apply(c *command) (deleted int64, err error) {
 // mark marks the rows that a command deletes or replaces, so that no query has to merge versions.
 func (m *machine) mark(c *command) (marked int64, err error) {
 	changed := map[*part]*scan.Marks{}
-	if c.op == opPut && c.keys == nil {
-		c.keys = exec.NewKeys(c.rows)
-	}
+	c.findKeys()
 	for _, parts := range [][]*part{m.segments, m.memstores} {
 		for _, p := range parts {
 			marks, err := p.search(c)

@@ -30,6 +30,7 @@ var ErrClosed = fault.Closed.Errorf("the store is closed")
 // Node is an open data directory. It is safe for concurrent use.
 type Node struct {
 	options    Options
+	dir        string
 	segmentDir string
 	lock       io.Closer
 	log        *log
@@ -56,7 +57,7 @@ func Open(dir string, options Options) (*Node, error) {
 	if options.Memory < LeastMemory {
 		return nil, fault.Invalid.Errorf("a memory budget of %d bytes is too small; the least is 32 MiB", options.Memory)
 	}
-	n := &Node{options: options, segmentDir: options.FS.PathJoin(dir, segmentFolder), mergeTurn: make(chan struct{}, 1)}
+	n := &Node{options: options, dir: dir, segmentDir: options.FS.PathJoin(dir, segmentFolder), mergeTurn: make(chan struct{}, 1)}
 	n.disk.FS, n.disk.Cache = options.FS, cache.New(options.Memory)
 	n.disk.Cache.Reserve(2 * int64(options.logMemtable()))
 	n.queryMemory = budget.NewPool(options.Memory/4, n.disk.Cache.Reserve, n.newSpill)

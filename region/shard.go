@@ -12,7 +12,7 @@ import (
 	"github.com/pyro/pyro/query"
 )
 
-// Shard holds the rows of one table. It is safe for concurrent use, and readers take no lock.
+// Shard holds the rows of one table, or in a cluster those of one span of it. It is safe for concurrent use, and readers take no lock.
 type Shard struct {
 	node *Node
 	id   uint64
@@ -62,13 +62,13 @@ func (s *Shard) SetDropped(columns []scan.ColumnID) {
 	}
 }
 
-// LastSeq returns the highest sequence number taken from a writer.
-func (s *Shard) LastSeq(writer string) (seq uint64, err error) {
+// LastSeq returns the highest sequence number taken from a writer, and whether the writer is a lasting one.
+func (s *Shard) LastSeq(writer string) (seq uint64, lasting bool, err error) {
 	err = s.whileOpen(func() error {
-		seq = s.writers[writer].Seq
+		seq, lasting = s.writers[writer].Seq, s.writers[writer].Lasting
 		return nil
 	})
-	return seq, err
+	return seq, lasting, err
 }
 
 // Repeats reports whether a write with this key would be skipped, or why it would fail.
@@ -119,15 +119,21 @@ func (s *Shard) newFile(number uint64, meta segment.Meta) *file {
 }
 
 // Drop removes the shard and its rows. Queries that have begun run to their end.
-func (s *Shard) Drop() error {
+func (s *Shard) Drop() error { return s.dropWith(func(changes) {}) }
+
+// dropWith commits other changes together with the drop.
+func (s *Shard) dropWith(others func(changes)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.node.closed.Load() {
 		return ErrClosed
 	}
 	c := s.node.log.begin()
-	c.remove(logKey(keyLabel, s.id))
-	for _, kind := range []byte{keyEntry, keyMarks} {
+	others(c)
+	for _, kind := range []byte{keyLabel, keyNote, keyVote} {
+		c.remove(logKey(kind, s.id))
+	}
+	for _, kind := range []byte{keyEntry, keyMarks, keyRecord} {
 		c.clear(logKey(kind, s.id), logKey(kind, s.id+1))
 	}
 	tombstone := checkpoint{Version: checkpointVersion, Dropped: true}

@@ -32,7 +32,7 @@ func (n *Node) newSpill() (budget.File, error) {
 
 // Write leaves the disk's reserve alone, so that a sort cannot stop the log.
 func (s *spill) Write(data []byte) (int, error) {
-	if s.node.checkSpace(len(data)) != nil {
+	if s.node.CheckSpace(len(data)) != nil {
 		return 0, fault.NoSpace.Errorf("the disk under %s has no room for the rows of this sort; select fewer rows or columns, or set a limit", s.node.segmentDir)
 	}
 	return s.File.Write(data)

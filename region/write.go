@@ -6,7 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pyro/pyro/internal/exec"
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 )
@@ -18,8 +19,9 @@ func (s *Shard) Append(ctx context.Context, rows *scan.Batch, key query.RetryKey
 
 // Put adds rows, and removes those that had the same position, time and id.
 func (s *Shard) Put(ctx context.Context, rows *scan.Batch, key query.RetryKey) error {
-	keys := exec.NewKeys(rows)
-	return s.add(ctx, &command{op: opPut, key: key, rows: keys.Batch, keys: keys})
+	c := &command{op: opPut, key: key, rows: rows}
+	c.findKeys()
+	return s.add(ctx, c)
 }
 
 // Delete removes the rows that match, and returns their number.
@@ -44,9 +46,7 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 		return err
 	}
 	size := c.rows.Size()
-	// A large batch would only pass through the log and the memstore on its way to a segment.
-	direct := c.rows.Len() >= s.node.options.DirectRows || size >= s.node.options.memstoreLimit()/4
-	noSpace := s.node.checkSpace(size)
+	direct, noSpace := s.isLarge(c.rows.Len(), size), s.node.CheckSpace(size)
 	if (direct || noSpace != nil) && c.key.Writer != "" {
 		if repeated, err := s.Repeats(c.key); repeated || err != nil {
 			return err
@@ -68,6 +68,11 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 	}
 	s.node.relieveMemory(ctx)
 	return r.err
+}
+
+// isLarge reports whether a batch would only pass through the log and the memstore on its way to a segment.
+func (s *Shard) isLarge(rows, size int) bool {
+	return rows >= s.node.options.DirectRows || size >= s.node.options.memstoreLimit()/4
 }
 
 // request is a command on its way through the queue.
@@ -143,51 +148,67 @@ func (q *writeQueue) take() []*request {
 // commit applies a group, logs it and then shows it. Applying comes first so that a command
 // which cannot be applied, say for a damaged segment, never enters the log.
 func (s *Shard) commit(group []*request) {
-	// Beyond this, finding the same rows again at the next opening would take noticeably long.
-	const manyDeleted = 1 << 14
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.failure == nil {
-		c := s.node.log.begin()
-		var changed, filesChanged, checkpoint bool
+		staged := staged{changes: s.node.log.begin()}
 		for _, r := range group {
-			var repeated bool
-			if r.deleted, repeated, r.err = s.repeats(&r.key); repeated || r.err != nil {
-				continue
-			}
-			if r.current != nil && !r.current() {
-				r.err = ErrOutdated
-				continue
-			}
-			if r.deleted, r.err = s.apply(r.command); r.err != nil {
-				continue
-			}
-			r.applied, changed = true, true
-			s.mergeUnsettled = s.mergeUnsettled || r.files != nil || r.deleted > 0
-			filesChanged = filesChanged || r.files != nil
-			checkpoint = checkpoint || !r.logged() || r.deleted > manyDeleted
-			if r.logged() {
-				c.set(logKey(keyEntry, s.id, s.applied), r.entry)
-			}
+			s.stage(&staged, r)
 		}
-		if checkpoint {
-			_ = s.commitCheckpoint(c) // it sets s.failure
-		} else if changed {
-			var indexing sync.WaitGroup
-			if memory := s.active().memory; memory.Unindexed() {
-				indexing.Go(func() { memory.View() }) // while the disk syncs
-			}
-			s.failure = s.node.log.commit(c)
-			indexing.Wait()
-		}
-		if changed && s.failure == nil {
-			s.publish(filesChanged)
-			s.schedule()
-		}
+		s.show(&staged, pebble.Sync)
 	}
 	if s.failure != nil {
 		for _, r := range group {
 			r.deleted, r.err = 0, s.failure
 		}
+	}
+}
+
+// staged is the commands that have been applied, and are not yet logged or shown.
+type staged struct {
+	changes
+	changed, filesChanged, checkpoint bool
+}
+
+// stage applies a request unless it is a repeat. It reports false if the command could not be applied.
+func (s *Shard) stage(staged *staged, r *request) bool {
+	// Beyond this, finding the same rows again at the next opening would take noticeably long.
+	const manyDeleted = 1 << 14
+	var repeated bool
+	if r.deleted, repeated, r.err = s.repeats(&r.key); repeated || r.err != nil {
+		return true
+	}
+	if r.current != nil && !r.current() {
+		r.err = ErrOutdated
+		return false
+	}
+	if r.deleted, r.err = s.apply(r.command); r.err != nil {
+		return false
+	}
+	r.applied, staged.changed = true, true
+	s.mergeUnsettled = s.mergeUnsettled || r.files != nil || r.deleted > 0
+	staged.filesChanged = staged.filesChanged || r.files != nil
+	staged.checkpoint = staged.checkpoint || !r.logged() || r.deleted > manyDeleted
+	if r.logged() {
+		staged.set(logKey(keyEntry, s.id, s.applied), r.entry)
+	}
+	return true
+}
+
+// show logs what is staged and publishes it, or else sets the shard's failure.
+func (s *Shard) show(staged *staged, options *pebble.WriteOptions) {
+	if staged.checkpoint {
+		_ = s.commitCheckpoint(staged.changes) // it sets s.failure
+	} else if !staged.batch.Empty() {
+		var indexing sync.WaitGroup
+		if memory := s.active().memory; memory.Unindexed() && options.Sync {
+			indexing.Go(func() { memory.View() }) // while the disk syncs
+		}
+		s.failure = s.node.log.write(staged.changes, options)
+		indexing.Wait()
+	}
+	if staged.changed && s.failure == nil {
+		s.publish(staged.filesChanged)
+		s.schedule()
 	}
 }

@@ -45,7 +45,7 @@ func codeOf(t *testing.T, conn *grpc.ClientConn, method, token string, request p
 func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 	s := start(t, Config{})
 	create := func(token *api.Token) string {
-		secret, err := s.tokens.Create(token)
+		secret, err := s.tokens.Create(t.Context(), token)
 		Must(t, err)
 		return secret
 	}
@@ -57,7 +57,7 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 		create(&api.Token{Name: "root", Admin: []string{"*"}}),
 	}
 	revoked := create(&api.Token{Name: "revoked", Admin: []string{"*"}})
-	Must(t, s.tokens.Revoke("revoked"))
+	Must(t, s.tokens.Revoke(t.Context(), "revoked"))
 
 	named, asking := &api.TableRequest{Table: "t"}, &api.QueryRequest{Table: "t"} // a table is field 1 of each request
 	type call struct {

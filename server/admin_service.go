@@ -17,8 +17,8 @@ type adminService struct {
 	api.UnimplementedAdminServer
 }
 
-func (s *adminService) CreateToken(_ context.Context, token *api.Token) (*api.CreateTokenResponse, error) {
-	secret, err := s.tokens.Create(token)
+func (s *adminService) CreateToken(ctx context.Context, token *api.Token) (*api.CreateTokenResponse, error) {
+	secret, err := s.tokens.Create(ctx, token)
 	if err == nil {
 		s.config.Logger.Info("token created", "name", token.Name)
 		s.abortUnauthorized()
@@ -30,8 +30,8 @@ func (s *adminService) ListTokens(context.Context, *api.ListTokensRequest) (*api
 	return &api.ListTokensResponse{Tokens: s.tokens.List()}, nil
 }
 
-func (s *adminService) RevokeToken(_ context.Context, request *api.RevokeTokenRequest) (*api.Done, error) {
-	err := s.tokens.Revoke(request.Name)
+func (s *adminService) RevokeToken(ctx context.Context, request *api.RevokeTokenRequest) (*api.Done, error) {
+	err := s.tokens.Revoke(ctx, request.Name)
 	if err == nil {
 		s.config.Logger.Info("token revoked", "name", request.Name)
 		s.abortUnauthorized()

@@ -22,6 +22,7 @@ import (
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/protocol"
 	"github.com/pyro/pyro/query"
 )
@@ -153,6 +154,8 @@ type stream struct {
 	ended chan error
 	// busy is held while a call is in progress, which a shutdown waits for.
 	busy chan struct{}
+	// hint is set for a session in a cluster.
+	hint *cluster.Hint
 }
 
 func (s *stream) Context() context.Context { return s.ctx }

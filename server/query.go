@@ -86,6 +86,11 @@ func (r *result) attempt() error {
 			return err
 		}
 	}
+	if address := r.server.betterServer(r.stream); address != "" {
+		if err := last.Add(&api.Reply{BetterServer: address}); err != nil {
+			return err
+		}
+	}
 	if r.inSession {
 		last.EndCall()
 	}

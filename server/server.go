@@ -16,10 +16,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
-	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/cluster"
+	"github.com/pyro/pyro/internal/coord"
 	"github.com/pyro/pyro/internal/protocol"
+	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
 )
 
@@ -55,12 +57,16 @@ type Config struct {
 	// Stall is how long a client may leave a result unread.
 	Stall  time.Duration
 	Logger *slog.Logger
+
+	// Cluster says how to found or join one.
+	Cluster ClusterOptions
 }
 
 // Server is a running server.
 type Server struct {
 	config  Config
-	store   pyro.Store
+	store   query.Store
+	member  *cluster.Member // nil for a single server
 	tokens  *access.Tokens
 	shapes  protocol.ShapeCache
 	limits  *admission
@@ -80,7 +86,10 @@ type Server struct {
 }
 
 // Start opens the data directory and serves it.
-func Start(config Config) (*Server, error) {
+func Start(config Config) (*Server, error) { return StartContext(context.Background(), config) }
+
+// StartContext is Start with a context, which bounds the wait to join a cluster.
+func StartContext(ctx context.Context, config Config) (*Server, error) {
 	config.Listen = cmp.Or(config.Listen, DefaultListen)
 	config.Memory = cmp.Or(config.Memory, region.DefaultMemory)
 	config.SlowQuery = cmp.Or(config.SlowQuery, DefaultSlowQuery)
@@ -91,24 +100,36 @@ func Start(config Config) (*Server, error) {
 	}
 	// A quarter of the budget is for requests and connections.
 	storeMemory := max(config.Memory/4*3, min(config.Memory, region.LeastMemory))
-	store, err := pyro.Open(config.Dir, pyro.WithMemory(storeMemory), pyro.WithLogger(config.Logger))
+	node, err := region.Open(config.Dir, region.Options{Memory: storeMemory, Logger: config.Logger})
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
-		config: config, store: store, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
+		config: config, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
 		draining: make(chan struct{}), stopped: make(chan struct{}), failed: make(chan error, 1),
 	}
 	s.shapes.Budget, s.metrics = int(config.Memory/16), newMetrics(s)
-	if s.tokens, err = access.Load(config.Dir); err == nil {
-		err = s.listen()
+	if err := s.open(ctx, node); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.Shutdown(context.Background()))
 	}
 	s.background.Go(s.watchForStalls)
 	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
 	return s, nil
+}
+
+// open makes the node the store's, or closes it.
+func (s *Server) open(ctx context.Context, node *region.Node) (err error) {
+	if s.tokens, err = access.Load(s.config.Dir); err != nil {
+		return errors.Join(err, node.Close())
+	}
+	if s.config.Cluster.Wanted(node) {
+		return s.openMember(ctx, node)
+	}
+	s.store, err = coord.OnNode(node)
+	return err
 }
 
 // Addr returns the gRPC address, with the port that was chosen if Listen's was 0.
@@ -117,28 +138,38 @@ func (s *Server) Addr() string { return s.addr }
 // HTTPAddr returns the HTTP address, or nothing if it is off.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
 
-// Failed delivers the error if a listener fails. The server should then be shut down.
+// Failed delivers the error if a listener fails, or the server is removed from its cluster. The server should then be shut down.
 func (s *Server) Failed() <-chan error { return s.failed }
 
-// listen resolves the addresses first, so that nothing is bound that would have to be refused.
-func (s *Server) listen() error {
-	rpc, err := resolve(s.config.Listen)
-	if err != nil {
-		return err
+// addresses returns those to listen on, and whether other machines can reach one. It refuses that without a token.
+func (s *Server) addresses() (rpc, web *net.TCPAddr, exposed bool, err error) {
+	if rpc, err = resolve(s.config.Listen); err != nil {
+		return nil, nil, false, err
 	}
-	var web *net.TCPAddr
 	if s.config.HTTP == "" {
 		if web = new(*rpc); web.Port != 0 {
 			web.Port++
 		}
 	} else if s.config.HTTP != Off {
 		if web, err = resolve(s.config.HTTP); err != nil {
-			return err
+			return nil, nil, false, err
 		}
 	}
-	exposed := !rpc.IP.IsLoopback() || web != nil && !web.IP.IsLoopback()
-	if exposed && len(s.tokens.List()) == 0 {
-		return fault.Invalid.Errorf("a server that other machines can reach needs a token; make one first, as with: pyro token create ops --admin '*' --dir %s", s.config.Dir)
+	if exposed = !rpc.IP.IsLoopback() || web != nil && !web.IP.IsLoopback(); exposed && len(s.tokens.List()) == 0 {
+		place := "--dir " + s.config.Dir
+		if s.member != nil {
+			place = "--server and the address of another of the cluster's"
+		}
+		err = fault.Invalid.Errorf("a server that other machines can reach needs a token; make one first, as with: pyro token create ops --admin '*' %s", place)
+	}
+	return rpc, web, exposed, err
+}
+
+// listen resolves the addresses first, so that nothing is bound that would have to be refused.
+func (s *Server) listen() error {
+	rpc, web, exposed, err := s.addresses()
+	if err != nil {
+		return err
 	}
 	s.secure = exposed || s.config.TLS || s.config.CertFile != "" || len(s.config.TLSNames) > 0
 	certificate, err := s.tlsConfig()
@@ -191,12 +222,16 @@ func (s *Server) bind(address *net.TCPAddr) (net.Listener, error) {
 func (s *Server) serve(loop func() error) {
 	s.background.Go(func() {
 		if err := loop(); err != nil && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
-			select {
-			case s.failed <- err:
-			default:
-			}
+			s.fail(err)
 		}
 	})
+}
+
+func (s *Server) fail(err error) {
+	select {
+	case s.failed <- err:
+	default:
+	}
 }
 
 // Shutdown takes no new calls, lets those in progress finish until ctx ends, and closes the store.

@@ -12,6 +12,7 @@ import (
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/protocol"
 	"github.com/pyro/pyro/query"
 )
@@ -56,6 +57,10 @@ func (s *storeService) Slices(ctx context.Context, request *api.SlicesRequest) (
 func (s *storeService) Session(calls grpc.BidiStreamingServer[api.Call, api.Reply]) error {
 	stream, call := streamOf(calls.Context()), &api.Call{}
 	in := &protocol.WithBatch{Message: call, Path: protocol.InCall, Vet: protocol.VetSessionWrite}
+	if s.member != nil {
+		stream.hint = &cluster.Hint{Context: stream.ctx}
+		stream.ctx = stream.hint
+	}
 	for {
 		if err := stream.RecvMsg(in); errors.Is(err, io.EOF) {
 			return nil
@@ -95,7 +100,7 @@ func (s *storeService) answer(stream *stream, call *api.Call, in *protocol.WithB
 	default:
 		err = cmp.Or(in.Refused, errUnknownCall)
 	}
-	if err != nil {
+	if reply.BetterServer = s.betterServer(stream); err != nil {
 		status := protocol.Status(err)
 		reply.Error = &api.Error{Code: uint32(status.Code()), Message: status.Message()}
 	}
@@ -116,6 +121,11 @@ func (s *storeService) Delete(ctx context.Context, request *api.DeleteRequest) (
 
 func (s *storeService) LastSeq(ctx context.Context, request *api.LastSeqRequest) (*api.LastSeqResponse, error) {
 	seq, err := clientOf(ctx).store.LastSeq(ctx, request.Table, request.Writer)
+	return &api.LastSeqResponse{Seq: seq}, err
+}
+
+func (s *storeService) UnfinishedSeq(ctx context.Context, request *api.LastSeqRequest) (*api.LastSeqResponse, error) {
+	seq, err := clientOf(ctx).store.UnfinishedSeq(ctx, request.Table, request.Writer)
 	return &api.LastSeqResponse{Seq: seq}, err
 }
 

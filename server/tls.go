@@ -22,7 +22,9 @@ import (
 
 // CAFile returns the certificate that clients must trust where a server issues its own.
 // It is made when the directory is first served with TLS, and is no secret.
-func CAFile(dir string) string { return filepath.Join(dir, "tls", "ca.pem") }
+func CAFile(dir string) string { return filepath.Join(dir, caFile) }
+
+const caFile, caKeyFile = "tls/ca.pem", "tls/ca-key.pem"
 
 // tlsConfig returns nil if the server does without TLS.
 func (s *Server) tlsConfig() (*tls.Config, error) {
@@ -68,7 +70,8 @@ func (s *Server) issueCertificate() (tls.Certificate, error) {
 func (s *Server) names() []string {
 	hostname, _ := os.Hostname()
 	host, _, _ := net.SplitHostPort(s.config.Listen)
-	names := append([]string{"localhost", "127.0.0.1", "::1", hostname, host}, s.config.TLSNames...)
+	advertised, _, _ := net.SplitHostPort(s.config.Cluster.Advertise)
+	names := append([]string{"localhost", "127.0.0.1", "::1", hostname, host, advertised}, s.config.TLSNames...)
 	addresses, _ := net.InterfaceAddrs()
 	for _, address := range addresses {
 		if network, ok := address.(*net.IPNet); ok {
@@ -94,8 +97,7 @@ func sign(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate,
 }
 
 func loadCA(dir string) (tls.Certificate, error) {
-	certFile := CAFile(dir)
-	keyFile := filepath.Join(filepath.Dir(certFile), "ca-key.pem")
+	certFile, keyFile := CAFile(dir), filepath.Join(dir, caKeyFile)
 	if _, err := os.Stat(certFile); errors.Is(err, fs.ErrNotExist) {
 		if err := createCA(certFile, keyFile); err != nil {
 			return tls.Certificate{}, err

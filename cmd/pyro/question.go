@@ -38,6 +38,7 @@ func (f *questionFlags) addStepsTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&q.OrderBy, "order-by", nil, "sort by these `columns` or expressions, like 'fare desc,time'")
 	flags.Int64Var(&q.Offset, "offset", 0, "skip the first `N` of the ordered rows")
 	flags.Int64Var(&q.Limit, "limit", 0, "stop after `N` rows")
+	flags.BoolVar(&q.AnyReplica, "any-replica", false, "in a cluster, let any replica answer, which needs no majority but may miss recent writes")
 }
 
 func (f *questionFlags) parse(cmd *cobra.Command) (err error) {

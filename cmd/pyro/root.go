@@ -87,7 +87,7 @@ func newRoot(c *console) *cobra.Command {
 		return nil
 	}
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.visitsCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
-		a.serveCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
+		a.serveCommand(), a.clusterCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
 	return root
 }

@@ -18,6 +18,7 @@ type serveFlags struct {
 	server.Config
 	drain               time.Duration
 	logFormat, logLevel string
+	cluster             memberFlags
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -28,9 +29,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve the data directory over gRPC, until SIGTERM or Ctrl-C.
 
 On any address but loopback the server needs a token to exist, and uses TLS. It makes its own
-certificate unless you give one. Each flag can also be set by a variable, such as PYRO_LISTEN.`,
+certificate unless you give one.
+
+With --init the directory becomes the first server of a cluster, and with --join an empty one becomes
+another. Such a server also uses the five ports above --listen's. Each flag can also be set by a variable, such as PYRO_LISTEN.`,
 		Example: `  pyro serve
-  pyro token create ops --admin '*' && pyro serve --listen 0.0.0.0:7654`,
+  pyro token create ops --admin '*' && pyro serve --listen 0.0.0.0:7654
+  pyro serve --dir one --init
+  pyro serve --dir two --listen 127.0.0.1:7664 --join 127.0.0.1:7654`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
 	}
@@ -47,6 +53,7 @@ certificate unless you give one. Each flag can also be set by a variable, such a
 	flags.Var((*duration)(&f.drain), "drain", "how long calls may go on after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
+	f.cluster.add(flags, &f.Cluster)
 	return cmd
 }
 
@@ -72,6 +79,9 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.Logger, err = f.logger(a.console); err != nil {
 		return err
 	}
+	if err := a.readMemberFlags(ctx, f); err != nil {
+		return err
+	}
 	var limited bool
 	if f.Memory, limited, err = a.limitMemory(); err != nil {
 		return err
@@ -80,7 +90,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 		debug.SetGCPercent(400) // the limit bounds the heap, so a small one need not be collected often
 	}
 	s, err := a.awaitStore(ctx, func() (*server.Server, error) {
-		s, err := server.Start(f.Config)
+		s, err := server.StartContext(ctx, f.Config)
 		if errors.Is(err, fault.Locked) {
 			if holder, dialErr := a.dialHolder(); dialErr == nil {
 				return nil, errors.Join(errors.New("another server is running on "+a.dir), holder.Close())

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -38,10 +37,8 @@ const (
 // the directory, or the directory's own. It closes the store after use.
 func (a *app) withStore(ctx context.Context, absent ifAbsent, use func(pyro.Store) error) error {
 	if a.server != "" {
-		store, err := client.Config{Token: a.token, CAFile: a.caFile}.Dial(strings.Split(strings.ReplaceAll(a.server, " ", ""), ",")...)
-		if errors.Is(err, fault.Invalid) {
-			return usageError{err}
-		} else if err != nil {
+		store, err := a.dialServer()
+		if err != nil {
 			return err
 		}
 		return errors.Join(use(store), store.Close())

@@ -60,6 +60,10 @@ func (g *guard) LastSeq(ctx context.Context, name, writer string) (uint64, error
 	return g.get(Read, name, func() (uint64, error) { return g.store.LastSeq(ctx, name, writer) })
 }
 
+func (g *guard) UnfinishedSeq(ctx context.Context, name, writer string) (uint64, error) {
+	return g.get(Read, name, func() (uint64, error) { return g.store.UnfinishedSeq(ctx, name, writer) })
+}
+
 func (g *guard) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batch, error] {
 	return func(yield func(*table.Batch, error) bool) {
 		if err := g.caller.Check(Read, q.Table); err != nil {

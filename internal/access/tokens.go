@@ -2,6 +2,7 @@
 package access
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -46,8 +47,12 @@ type tokenFile struct {
 	Tokens  []Token
 }
 
-// Tokens is the tokens of a data directory, which the caller must hold. It is safe for concurrent use.
+// Tokens is the tokens of a data directory, which the caller must hold, or of a cluster. It is safe for concurrent use.
 type Tokens struct {
+	// Change replaces the stored tokens by what its argument makes of the newest, and has [Tokens.Use] called.
+	// By default they are in the directory. It may be replaced before the first change.
+	Change func(ctx context.Context, change func([]byte) ([]byte, error)) error
+
 	path    string
 	mu      sync.Mutex // held to change the file
 	current atomic.Pointer[tokenSet]
@@ -65,41 +70,75 @@ func hashOf(secret string) string {
 
 // Load reads a data directory's tokens.
 func Load(dir string) (*Tokens, error) {
-	t, file := &Tokens{path: filepath.Join(dir, "tokens.json")}, tokenFile{}
+	t := &Tokens{path: filepath.Join(dir, "tokens.json")}
+	t.Change = t.changeFile
 	data, err := os.ReadFile(t.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		t.use(nil)
-		return t, nil
-	} else if err != nil {
-		return nil, err
+		data, err = encode(nil)
 	}
+	if err == nil {
+		err = t.Use(data)
+	}
+	return t, err
+}
+
+func encode(list []Token) ([]byte, error) { return json.Marshal(tokenFile{fileVersion, list}) }
+
+func (t *Tokens) decode(data []byte) ([]Token, error) {
+	var file tokenFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fault.Corrupt.Errorf("%s is damaged: %w", t.path, err)
 	}
 	if file.Version != fileVersion {
 		return nil, fmt.Errorf("%s has version %d, and this Pyro reads version %d", t.path, file.Version, fileVersion)
 	}
-	t.use(file.Tokens)
-	return t, nil
+	return file.Tokens, nil
 }
 
-func (t *Tokens) use(list []Token) {
+// Encode returns the tokens as they are stored.
+func (t *Tokens) Encode() ([]byte, error) { return encode(t.stored()) }
+
+// Use puts stored tokens in force.
+func (t *Tokens) Use(data []byte) error {
+	list, err := t.decode(data)
+	if err != nil {
+		return err
+	}
 	set := &tokenSet{list, map[string]*Token{}}
 	for i := range list {
 		set.byHash[list[i].Hash] = &list[i]
 	}
 	t.current.Store(set)
+	return nil
 }
 
-func (t *Tokens) save(list []Token) error {
-	data, err := json.Marshal(tokenFile{fileVersion, list})
+func (t *Tokens) changeFile(_ context.Context, change func([]byte) ([]byte, error)) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	data, err := t.Encode()
+	if err == nil {
+		data, err = change(data)
+	}
 	if err == nil {
 		err = private.WriteFile(t.path, data)
 	}
-	if err == nil {
-		t.use(list)
+	if err != nil {
+		return err
 	}
-	return err
+	return t.Use(data)
+}
+
+func (t *Tokens) edit(ctx context.Context, edit func([]Token) ([]Token, error)) error {
+	return t.Change(ctx, func(data []byte) ([]byte, error) {
+		list, err := t.decode(data)
+		if err == nil {
+			list, err = edit(list)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return encode(list)
+	})
 }
 
 // List describes all tokens, oldest first.
@@ -120,7 +159,7 @@ func indexOfLive(list []Token, name string) int {
 }
 
 // Create stores a token of this name and these rights, and returns its secret.
-func (t *Tokens) Create(wanted *api.Token) (secret string, err error) {
+func (t *Tokens) Create(ctx context.Context, wanted *api.Token) (secret string, err error) {
 	token := Token{Name: wanted.Name, Read: wanted.Read, Write: wanted.Write, Admin: wanted.Admin}
 	tables := slices.Concat(token.Read, token.Write, token.Admin)
 	if len(tables) == 0 {
@@ -139,29 +178,29 @@ func (t *Tokens) Create(wanted *api.Token) (secret string, err error) {
 	if err != nil {
 		return "", err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if indexOfLive(t.stored(), token.Name) >= 0 {
-		return "", fault.Exists.Errorf("there is already a token named %q", token.Name)
-	}
 	secret = secretPrefix + rand.Text()
 	token.Hash, token.Created = hashOf(secret), time.Now().UTC().Truncate(time.Second)
-	if err := t.save(append(t.stored(), token)); err != nil {
+	err = t.edit(ctx, func(list []Token) ([]Token, error) {
+		if indexOfLive(list, token.Name) >= 0 {
+			return nil, fault.Exists.Errorf("there is already a token named %q", token.Name)
+		}
+		return append(list, token), nil
+	})
+	if err != nil {
 		return "", err
 	}
 	return secret, nil
 }
 
 // Revoke ends a token's rights.
-func (t *Tokens) Revoke(name string) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	list := t.stored()
-	i := indexOfLive(list, name)
-	if i < 0 {
-		// The name is not repeated, since people paste the secret here by mistake.
-		return fault.NotFound.Errorf("no token in use has that name")
-	}
-	list[i].Revoked = true
-	return t.save(list)
+func (t *Tokens) Revoke(ctx context.Context, name string) error {
+	return t.edit(ctx, func(list []Token) ([]Token, error) {
+		i := indexOfLive(list, name)
+		if i < 0 {
+			// The name is not repeated, since people paste the secret here by mistake.
+			return nil, fault.NotFound.Errorf("no token in use has that name")
+		}
+		list[i].Revoked = true
+		return list, nil
+	})
 }

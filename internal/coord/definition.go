@@ -26,6 +26,8 @@ type definition struct {
 
 	byName  map[string]int
 	planned plan.Table
+	// revision is that of a cluster's catalog when the definition was stored.
+	revision int64
 }
 
 type column struct {

@@ -1,26 +1,27 @@
-// Package coord implements [query.Store] over the shards of a node. It knows tables and
-// columns by name, checks every request, and hands shards only what they can apply.
+// Package coord implements [query.Store], over the shards of one node or those of a cluster. It knows
+// tables and columns by name, checks every request, and hands shards only what they can apply.
 package coord
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/pyro/pyro/internal/fanout"
+	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/table"
 )
 
-// Store is the tables of one data directory.
+// Store is a set of tables.
 type Store struct {
-	node *region.Node
+	home home
 	// tables maps folded names. It is replaced whole, so a lookup takes no lock.
-	tables  atomic.Pointer[map[string]*entry]
-	catalog sync.Mutex // held to change tables or a definition
+	tables atomic.Pointer[map[string]*entry]
 	// open is held shared by every write, so that Close can wait for them.
 	open   sync.RWMutex
 	closed atomic.Bool
@@ -28,44 +29,46 @@ type Store struct {
 
 var _ query.Store = (*Store)(nil)
 
-// entry is a table.
+// entry is a table. On one machine it has a shard, and in a cluster an id.
 type entry struct {
 	shard      *region.Shard
+	id         uint64
 	definition atomic.Pointer[definition]
 }
 
-// Open opens a data directory.
-func Open(dir string, options region.Options) (*Store, error) {
-	node, err := region.Open(dir, options)
-	if err != nil {
-		return nil, err
-	}
-	tables := map[string]*entry{}
-	for _, shard := range node.Shards() {
-		var d *definition
-		label, err := shard.Label()
-		if err == nil {
-			d, err = decodeDefinition(label)
-		}
-		if err != nil {
-			return nil, errors.Join(err, node.Close())
-		}
-		tables[table.Fold(d.Name)] = newEntry(shard, d)
-	}
-	s := &Store{node: node}
-	s.tables.Store(&tables)
-	return s, nil
+// home is where the tables' definitions and rows are kept. It keeps Store.tables up to date.
+type home interface {
+	// refresh learns of tables that were made elsewhere.
+	refresh(ctx context.Context) error
+	// change makes the edit that decide works out from the newest tables, with no other in between. It may ask more than once.
+	change(ctx context.Context, decide func() (*edit, error)) error
+
+	add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error
+	// delete fails with region.ErrOutdated if the filter must be made again for a newer definition.
+	delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (int64, error)
+	// repeats reports whether a write has been made, for a batch with these positions or else for any.
+	repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error)
+
+	rows(ctx context.Context, t *entry, q *query.Query, yield func(*table.Batch, error) bool) error
+	count(ctx context.Context, t *entry, q *query.Query) (int64, error)
+	facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error)
+
+	compact(ctx context.Context, t *entry) error
+	check(ctx context.Context, t *entry) error
+	close() error
 }
 
-func newEntry(shard *region.Shard, d *definition) *entry {
-	t := &entry{shard: shard}
-	t.use(d)
-	return t
+// edit gives a table a definition. Without a table it makes one, and without a definition it drops the table.
+type edit struct {
+	table      *entry
+	definition *definition
 }
 
-func (t *entry) use(d *definition) {
-	t.definition.Store(d)
-	t.shard.SetDropped(d.Dropped)
+// deletion is a selection, and its filter as of a time.
+type deletion struct {
+	query.Selection
+	filter scan.Filter
+	now    time.Time
 }
 
 // Close waits for writes in progress, and frees the directory.
@@ -73,7 +76,7 @@ func (s *Store) Close() error {
 	s.open.Lock()
 	defer s.open.Unlock()
 	s.closed.Store(true)
-	return s.node.Close()
+	return s.home.close()
 }
 
 // writing runs a change that Close must wait for.
@@ -91,10 +94,21 @@ func (s *Store) writing(ctx context.Context, change func() error) error {
 
 func (s *Store) lookUp(name string) *entry { return (*s.tables.Load())[table.Fold(name)] }
 
-func (s *Store) find(name string) (*entry, error) {
+// find is lookUp for a table that must exist.
+func (s *Store) find(ctx context.Context, name string) (*entry, error) {
 	if s.closed.Load() {
 		return nil, region.ErrClosed
 	}
+	if t := s.lookUp(name); t != nil {
+		return t, nil
+	}
+	if err := s.home.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return s.known(name)
+}
+
+func (s *Store) known(name string) (*entry, error) {
 	if t := s.lookUp(name); t != nil {
 		return t, nil
 	}
@@ -116,18 +130,18 @@ func (s *Store) sorted() []*entry {
 
 // Compact flushes a table and waits for its merges.
 func (s *Store) Compact(ctx context.Context, name string) error {
-	t, err := s.find(name)
+	t, err := s.find(ctx, name)
 	if err != nil {
 		return err
 	}
-	return t.shard.Compact(ctx)
+	return s.home.compact(ctx, t)
 }
 
 // Check verifies a table's files.
 func (s *Store) Check(ctx context.Context, name string) error {
-	t, err := s.find(name)
+	t, err := s.find(ctx, name)
 	if err != nil {
 		return err
 	}
-	return t.shard.Check(ctx)
+	return s.home.check(ctx, t)
 }

@@ -3,6 +3,7 @@ package coord
 import (
 	"context"
 	"errors"
+	"time"
 	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
@@ -15,17 +16,15 @@ import (
 
 // Append adds rows.
 func (s *Store) Append(ctx context.Context, name string, rows *table.Batch, options ...query.WriteOption) error {
-	return s.add(ctx, name, rows, options, (*region.Shard).Append)
+	return s.add(ctx, name, rows, options, false)
 }
 
 // Put adds rows in place of those with the same position, time and id.
 func (s *Store) Put(ctx context.Context, name string, rows *table.Batch, options ...query.WriteOption) error {
-	return s.add(ctx, name, rows, options, (*region.Shard).Put)
+	return s.add(ctx, name, rows, options, true)
 }
 
-func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options []query.WriteOption,
-	write func(*region.Shard, context.Context, *scan.Batch, query.RetryKey) error,
-) error {
+func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options []query.WriteOption, replace bool) error {
 	key, err := retryKey(options)
 	if err != nil {
 		return err
@@ -37,43 +36,46 @@ func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options
 		return err
 	}
 	return s.writing(ctx, func() error {
-		t, fitted, err := s.fit(name, rows, key)
-		if err != nil || fitted == nil {
-			return err
+		// A schema is durable before any row that needs it.
+		for {
+			if t := s.lookUp(name); t != nil {
+				d := t.definition.Load()
+				if next, fitted, _ := d.fit(rows); next == d {
+					return s.home.add(ctx, t, d, fitted, replace, key)
+				}
+				// A repeated write must not be judged by a schema that has changed since.
+				if repeated, err := s.repeats(ctx, t, &scan.Batch{Batch: *rows}, key); repeated || err != nil {
+					return err
+				}
+			}
+			if err := s.home.change(ctx, func() (*edit, error) { return s.makeRoom(name, rows) }); err != nil {
+				return err
+			}
 		}
-		return write(t.shard, ctx, fitted, key)
 	})
 }
 
-// fit makes the table ready for the rows. Its schema is durable before any row that needs it.
-// It returns no batch for a repeated write, which must not be judged by a schema that has changed since.
-func (s *Store) fit(name string, rows *table.Batch, key query.RetryKey) (*entry, *scan.Batch, error) {
-	if t := s.lookUp(name); t != nil {
-		d := t.definition.Load()
-		if next, fitted, err := d.fit(rows); next == d {
-			return t, fitted, err
-		}
-		if key.Writer != "" {
-			if repeated, err := t.shard.Repeats(key); repeated || err != nil {
-				return t, nil, err
-			}
-		}
+func (s *Store) repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error) {
+	if key.Writer == "" {
+		return false, nil
 	}
-	s.catalog.Lock()
-	defer s.catalog.Unlock()
+	return s.home.repeats(ctx, t, rows, key)
+}
+
+// makeRoom returns the edit, if one is needed, after which a table takes some rows.
+func (s *Store) makeRoom(name string, rows *table.Batch) (_ *edit, err error) {
 	var d *definition
-	var err error
 	t := s.lookUp(name)
 	if t != nil {
 		d = t.definition.Load()
 	} else if d, err = newDefinition(table.Schema{Name: name}); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	next, fitted, err := d.fit(rows)
-	if err == nil && (t == nil || next != d) {
-		t, err = s.define(t, next)
+	next, _, err := d.fit(rows)
+	if t != nil && next == d {
+		return nil, nil
 	}
-	return t, fitted, err
+	return &edit{t, next}, err
 }
 
 // Delete removes the selected rows.
@@ -86,37 +88,54 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 		return 0, fault.Invalid.Errorf("the selection is empty; to delete every row, select a box around the whole world")
 	}
 	err = s.writing(ctx, func() error {
-		t, err := s.find(name)
+		t, err := s.find(ctx, name)
 		for again := err == nil; again; again = errors.Is(err, region.ErrOutdated) {
-			deleted, err = t.delete(ctx, rows, key)
+			deleted, err = s.delete(ctx, t, rows, key)
 		}
 		return err
 	})
 	return deleted, err
 }
 
-func (t *entry) delete(ctx context.Context, rows query.Selection, key query.RetryKey) (int64, error) {
-	d := t.definition.Load()
-	filter, err := plan.Select(&d.planned, rows)
-	if err != nil {
+func (s *Store) delete(ctx context.Context, t *entry, rows query.Selection, key query.RetryKey) (_ int64, err error) {
+	d, what := t.definition.Load(), deletion{Selection: rows, now: time.Now()}
+	if what.filter, err = plan.Select(&d.planned, rows, what.now); err != nil {
 		// A retry gets its first answer, whatever has become of the columns that it names.
-		if repeated, _ := t.shard.Repeats(key); !repeated {
+		if repeated, _ := s.repeats(ctx, t, nil, key); !repeated {
 			return 0, err
 		}
-		filter = scan.Filter{}
-	} else if filter.Where != nil && len(filter.Where.Columns()) == 0 {
+		what = deletion{}
+	} else if where := what.filter.Where; where != nil && len(where.Columns()) == 0 {
 		return 0, fault.Invalid.Errorf("the condition names no column, so it would delete all of the selection or none; a name goes in \"double quotes\"")
 	}
-	return t.shard.DeleteIf(ctx, &filter, key, func() bool { return filter.Where == nil || t.definition.Load() == d })
+	return s.home.delete(ctx, t, d, what, key)
 }
 
 // LastSeq returns the highest sequence number that a table has taken from a writer.
-func (s *Store) LastSeq(_ context.Context, name, writer string) (uint64, error) {
-	t, err := s.find(name)
-	if err != nil {
+func (s *Store) LastSeq(ctx context.Context, name, writer string) (uint64, error) {
+	finished, _, err := s.progress(ctx, name, writer)
+	return finished, err
+}
+
+// UnfinishedSeq returns the number of a lasting writer's write that only some shards have taken, or 0.
+func (s *Store) UnfinishedSeq(ctx context.Context, name, writer string) (uint64, error) {
+	finished, begun, err := s.progress(ctx, name, writer)
+	if begun == finished {
 		return 0, err
 	}
-	return t.shard.LastSeq(writer)
+	return begun, err
+}
+
+func (s *Store) progress(ctx context.Context, name, writer string) (finished, begun uint64, err error) {
+	t, err := s.find(ctx, name)
+	if err != nil {
+		return 0, 0, err
+	}
+	facts, err := s.home.facts(ctx, t, writer)
+	if facts.Lasting {
+		return facts.LeastSeq, facts.Seq, err
+	}
+	return facts.Seq, facts.Seq, err
 }
 
 func retryKey(options []query.WriteOption) (query.RetryKey, error) {

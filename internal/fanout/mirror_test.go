@@ -36,7 +36,9 @@ func newMirror(t testing.TB, seed uint64, servers, shards int) *mirror {
 	options := region.Options{FS: vfs.NewMem(), Logger: slog.New(slog.DiscardHandler)}
 	store, err := coord.Open("whole", options)
 	storetest.Must(t, err)
-	options.Layout = segment.Layout{TileRows: 256, BlockRows: 64}
+	if _, timed := t.(*testing.B); !timed {
+		options.Layout = segment.Layout{TileRows: 256, BlockRows: 64}
+	}
 	node, err := region.Open("shards", options)
 	storetest.Must(t, err)
 	m := &mirror{Store: store, servers: newServers(servers, seed, node.QueryMemory()), t: t, node: node, shards: shards}

@@ -28,6 +28,14 @@ var kinds = []struct {
 	{fault.Closed, codes.Unavailable},
 }
 
+// noMajority begins the message of a fault.NoMajority, which has no code of its own.
+const noMajority = "no majority"
+
+// NoMajority returns the error for shards that have too few replicas up.
+func NoMajority(shards string) error {
+	return fault.Unavailable.Errorf("%w", fault.NoMajority.Errorf("%s %s", noMajority, shards))
+}
+
 // Status returns the status that stands for an error.
 func Status(err error) *status.Status {
 	if known, ok := status.FromError(err); ok {
@@ -46,6 +54,9 @@ func Status(err error) *status.Status {
 
 // Error is the reverse of Status.
 func Error(code codes.Code, message string) error {
+	if shards, ok := strings.CutPrefix(message, noMajority+" "); ok && code == codes.Unavailable {
+		return NoMajority(shards)
+	}
 	for _, k := range kinds {
 		if k.code == code {
 			return k.kind.Errorf("%s", message)

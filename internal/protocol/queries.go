@@ -19,7 +19,7 @@ func FromQuery(q *query.Query) (*api.QueryRequest, error) {
 		Table: q.Table, Selection: selection, Latest: q.Latest, MaxAge: fromDuration(q.MaxAge),
 		By: q.By, Aggregates: q.Aggregates, Outlines: q.Outlines,
 		Columns: q.Columns, OrderBy: q.OrderBy, Offset: q.Offset, Limit: q.Limit,
-		TimeZone: q.TimeZone, Batches: true, Stats: q.Stats != nil,
+		TimeZone: q.TimeZone, AnyReplica: q.AnyReplica, Batches: true, Stats: q.Stats != nil,
 	}
 	if n := q.Nearest; n != nil {
 		out.Nearest = &api.Nearest{Lon: n.Lon, Lat: n.Lat, K: int64(n.K)}
@@ -52,7 +52,7 @@ func ToQuery(in *api.QueryRequest, shapes *ShapeCache) (q query.Query, err error
 	q = query.Query{
 		Table: in.Table, Latest: in.Latest, MaxAge: in.MaxAge.AsDuration(),
 		By: in.By, Aggregates: in.Aggregates, Outlines: in.Outlines,
-		Columns: in.Columns, OrderBy: in.OrderBy, Offset: in.Offset, Limit: in.Limit, TimeZone: in.TimeZone,
+		Columns: in.Columns, OrderBy: in.OrderBy, Offset: in.Offset, Limit: in.Limit, TimeZone: in.TimeZone, AnyReplica: in.AnyReplica,
 	}
 	if n := in.Nearest; n != nil {
 		q.Nearest = &query.Nearest{Lon: n.Lon, Lat: n.Lat, K: int(n.K)}

@@ -46,6 +46,12 @@ func (r *Reader) Take(n int) []byte {
 	return taken
 }
 
+// Len returns the number of bytes left.
+func (r *Reader) Len() int { return len(r.rest) }
+
+// Rest takes all that is left.
+func (r *Reader) Rest() []byte { return r.Take(len(r.rest)) }
+
 // Uvarint reads an unsigned varint.
 func (r *Reader) Uvarint() uint64 {
 	v, n := binary.Uvarint(r.rest)

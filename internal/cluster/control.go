@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pyro/pyro/internal/catalog"
+	"github.com/pyro/pyro/internal/consensus"
+	"github.com/pyro/pyro/internal/peer"
+	"github.com/pyro/pyro/replica"
+)
+
+// members returns the servers that have not been removed, in order.
+func (m *Member) members() []catalog.Server {
+	members := slices.SortedFunc(maps.Values(m.catalog.State().Servers), func(a, b catalog.Server) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.DeleteFunc(members, func(s catalog.Server) bool { return s.Removed })
+}
+
+func (m *Member) stateOf(s catalog.Server) replica.State {
+	p := m.peer(s.ID)
+	switch up := m.isUp(s.ID); {
+	case s.Removed || m.isDownFor(s.ID, m.config.LostAfter) || s.Draining && m.isDownFor(s.ID, pollPatience):
+		return replica.Lost
+	case !up || p != nil && p.leaving.Load() || p == nil && m.leaving.Load():
+		return replica.Down
+	case s.Draining:
+		return replica.Draining
+	}
+	return replica.Up
+}
+
+func (m *Member) serverStates() (states []replica.Server) {
+	for _, s := range m.members() {
+		states = append(states, replica.Server{ID: s.ID, Zone: s.Zone, State: m.stateOf(s)})
+	}
+	return states
+}
+
+func (m *Member) shardStates(places []place) []replica.Shard {
+	shards := make([]replica.Shard, len(places))
+	for i, p := range places {
+		shards[i] = replica.Shard{Table: p.Table, From: p.From, Voters: servers(p.Voters), Learners: servers(p.Learners)}
+		if leader := consensus.ServerOf(p.leader); m.isUp(leader) && slices.Contains(p.Voters, p.leader) {
+			shards[i].Leader = leader
+		}
+		for _, broken := range p.broken {
+			if server := consensus.ServerOf(broken); p.ReplicaOn(server) == broken {
+				shards[i].Broken = append(shards[i].Broken, server)
+			}
+		}
+	}
+	return shards
+}
+
+// layout is the cluster as package replica sees it.
+func (m *Member) layout() ([]replica.Server, []replica.Shard) {
+	return m.serverStates(), m.shardStates(m.shards.all(m.isDropped))
+}
+
+// controls reports whether this server is the one that moves replicas: the first that is up.
+// For a moment two may think so. That wastes work at worst, since each move goes through the shard's log.
+func (m *Member) controls(states []replica.Server) bool {
+	works := func(s replica.Server) bool { return s.State == replica.Up || s.State == replica.Draining }
+	first := slices.IndexFunc(states, works)
+	return first >= 0 && states[first].ID == m.self.Server
+}
+
+// controller is the moves in progress.
+type controller struct {
+	*Member
+	running map[consensus.ShardID]replica.Action
+	resting map[consensus.ShardID]time.Time
+	ended   chan moveEnd
+}
+
+type moveEnd struct {
+	shard  consensus.ShardID
+	failed bool
+}
+
+// control plans whenever anything has changed.
+func (m *Member) control() {
+	const interval, rest = 200 * time.Millisecond, 500 * time.Millisecond
+	c := controller{m, map[consensus.ShardID]replica.Action{}, map[consensus.ShardID]time.Time{}, make(chan moveEnd)}
+	var planned []replica.Server
+	var version uint64
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for unfinished := false; ; {
+		select {
+		case end := <-c.ended:
+			if delete(c.running, end.shard); end.failed {
+				c.resting[end.shard] = time.Now().Add(rest)
+			}
+			if len(c.running) > 0 && m.shards.currentVersion() < version+mostCopies {
+				continue
+			}
+		case <-ticker.C:
+		case <-m.ctx.Done():
+			return
+		}
+		states, current := m.serverStates(), m.shards.currentVersion()
+		if m.controls(states) && (unfinished || current != version || !slices.Equal(states, planned)) {
+			planned, version, unfinished = states, current, c.plan(states)
+		}
+	}
+}
+
+// At most so many replicas are copied at a time in the whole cluster, and so many moves made in all.
+const mostCopies, mostMoves = 4, 32
+
+// plan starts as many moves as may run, and reports whether there are any.
+func (c *controller) plan(states []replica.Server) bool {
+	places := c.shards.all(c.isDropped)
+	shards := c.shardStates(places)
+	moves, name, copies := replica.Plan(states, shards), c.namer(), 0
+	maps.DeleteFunc(c.resting, func(_ consensus.ShardID, until time.Time) bool { return time.Now().After(until) })
+	for _, action := range c.running {
+		if action == replica.Add {
+			copies++
+		}
+	}
+	for _, move := range moves {
+		p := places[move.Shard]
+		_, running := c.running[p.ID()]
+		if running || !c.resting[p.ID()].IsZero() || len(c.running) == mostMoves || move.Action == replica.Add && copies == mostCopies {
+			continue
+		}
+		if c.running[p.ID()] = move.Action; move.Action == replica.Add {
+			copies++
+		}
+		c.jobs.Go(func() {
+			statuses, err := c.ask(c.ctx, shards[move.Shard].Leader, moveMethod, c.move, order{p.ID(), p.Epoch, move.Action, move.Server})
+			for _, s := range statuses {
+				c.learn(s)
+			}
+			if c.report("moving a replica", err) {
+				c.config.Logger.Info(moved[move.Action], "shard", name(p.ID()), "server", move.Server, "reason", move.Reason)
+			}
+			select {
+			case c.ended <- moveEnd{p.ID(), err != nil}:
+			case <-c.ctx.Done():
+			}
+		})
+	}
+	return len(moves) > 0
+}
+
+var moved = map[replica.Action]string{replica.Add: "added a replica", replica.Remove: "removed a replica", replica.Lead: "passed a shard's lead"}
+
+type order struct {
+	Shard  consensus.ShardID
+	Epoch  uint64
+	Action replica.Action
+	Server uint64
+}
+
+const moveMethod peer.Method[order, []consensus.Status] = "Move"
+
+// move is done by a shard's leader. It returns what has changed, so that the next plan does not ask for the same.
+func (m *Member) move(ctx context.Context, _ uint64, o order) (_ []consensus.Status, err error) {
+	before := m.host.Version()
+	switch o.Action {
+	case replica.Add:
+		err = m.call(ctx, o.Server, func(ctx context.Context, _ *neighbour) error { return m.host.Add(ctx, o.Shard, o.Server) })
+	case replica.Remove:
+		err = m.host.Remove(ctx, o.Shard, o.Epoch, o.Server)
+	case replica.Lead:
+		err = m.host.Lead(ctx, o.Shard, o.Server)
+	}
+	return m.host.Statuses(before), err
+}

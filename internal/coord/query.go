@@ -1,0 +1,38 @@
+package coord
+
+import (
+	"context"
+	"iter"
+
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
+)
+
+func (s *Store) begin(ctx context.Context, q *query.Query) (*entry, error) {
+	if q.Stats != nil {
+		*q.Stats = query.Stats{}
+	}
+	return s.find(ctx, q.Table)
+}
+
+// Query streams the result of a query.
+func (s *Store) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batch, error] {
+	return func(yield func(*table.Batch, error) bool) {
+		t, err := s.begin(ctx, &q)
+		if err == nil {
+			err = s.home.rows(ctx, t, &q, yield)
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Count counts the rows of a query's result.
+func (s *Store) Count(ctx context.Context, q query.Query) (int64, error) {
+	t, err := s.begin(ctx, &q)
+	if err != nil {
+		return 0, err
+	}
+	return s.home.count(ctx, t, &q)
+}

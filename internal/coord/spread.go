@@ -1,0 +1,231 @@
+package coord
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json/v2"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/fanout"
+	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/region"
+	"github.com/pyro/pyro/table"
+)
+
+// Cluster is what a store needs of the servers that have its tables.
+type Cluster interface {
+	fanout.Shards
+	// Refresh returns once the store has been given the newest tables.
+	Refresh(ctx context.Context) error
+	// ChangeTable stores the table that decide returns, if any, with no other change since a refresh. It may ask more than once.
+	ChangeTable(ctx context.Context, decide func() (*Stored, error)) error
+	// Condition encodes a selection's Where and Params for a delete.
+	Condition(t fanout.Table, selection query.Selection, now time.Time) ([]byte, error)
+	// Compact and Check are those of every replica whose server is up.
+	Compact(ctx context.Context, table uint64) error
+	Check(ctx context.Context, table uint64) error
+	Close() error
+}
+
+// Stored is a table in a cluster's catalog. One to store has no ID if it is new, and no definition if it is dropped.
+type Stored struct {
+	ID         uint64
+	Revision   int64
+	Definition []byte
+}
+
+// spread is the home of a cluster's tables.
+type spread struct {
+	cluster Cluster
+	engine  *fanout.Engine
+	// writers has retry keys for writes that come without one.
+	writers sync.Pool
+}
+
+// OnCluster returns a store without tables; see [Store.SetTables].
+func OnCluster(cluster Cluster, engine *fanout.Engine) *Store {
+	s := &Store{home: &spread{cluster: cluster, engine: engine}}
+	s.tables.Store(&map[string]*entry{})
+	return s
+}
+
+// SetTables gives the store of a cluster all its tables. Calls must not overlap.
+func (s *Store) SetTables(all []Stored) error {
+	known, tables := map[uint64]*entry{}, map[string]*entry{}
+	for _, t := range *s.tables.Load() {
+		known[t.id] = t
+	}
+	for _, stored := range all {
+		t := known[stored.ID]
+		if t == nil {
+			t = &entry{id: stored.ID}
+		}
+		if d := t.definition.Load(); d == nil || d.revision != stored.Revision {
+			d, err := decodeDefinition(stored.Definition)
+			if err != nil {
+				return err
+			}
+			d.revision = stored.Revision
+			t.definition.Store(d)
+		}
+		tables[table.Fold(t.definition.Load().Name)] = t
+	}
+	s.tables.Store(&tables)
+	return nil
+}
+
+// Outline is what a cluster's servers need to know of a definition.
+type Outline struct {
+	Name    string
+	Dropped []scan.ColumnID
+}
+
+// Outlines returns that of each table, by id.
+func (s *Store) Outlines() map[uint64]Outline {
+	outlines := map[uint64]Outline{}
+	for _, t := range *s.tables.Load() {
+		d := t.definition.Load()
+		outlines[t.id] = Outline{d.Name, d.Dropped}
+	}
+	return outlines
+}
+
+func (t *entry) at(d *definition) fanout.Table {
+	return fanout.Table{ID: t.id, Revision: d.revision, Planned: &d.planned}
+}
+
+func (s *spread) refresh(ctx context.Context) error { return s.cluster.Refresh(ctx) }
+
+func (s *spread) change(ctx context.Context, decide func() (*edit, error)) error {
+	return s.cluster.ChangeTable(ctx, func() (*Stored, error) {
+		e, err := decide()
+		if err != nil || e == nil {
+			return nil, err
+		}
+		stored := &Stored{}
+		if e.table != nil {
+			stored.ID = e.table.id
+		}
+		if e.definition != nil {
+			stored.Definition, err = json.Marshal(e.definition)
+		}
+		return stored, err
+	})
+}
+
+// keyed runs a write under a retry key, since a shard's first answer may be lost.
+func (s *spread) keyed(key query.RetryKey, write func(query.RetryKey) error) error {
+	if key.Writer != "" {
+		return write(key)
+	}
+	own, ok := s.writers.Get().(*query.RetryKey)
+	if !ok {
+		own = &query.RetryKey{Writer: rand.Text()}
+	}
+	own.Seq++
+	defer s.writers.Put(own)
+	return write(*own)
+}
+
+func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error {
+	return s.keyed(key, func(key query.RetryKey) error { return fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key) })
+}
+
+func (s *spread) delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (deleted int64, err error) {
+	var condition []byte
+	if what.filter.Where != nil {
+		// A replica cannot fail on a row, as others might not come upon it. So a faulty condition is found here.
+		if _, err = s.count(ctx, t, &query.Query{Table: d.Name, Selection: what.Selection}); err == nil {
+			condition, err = s.cluster.Condition(t.at(d), what.Selection, what.now)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	err = s.keyed(key, func(key query.RetryKey) (err error) {
+		deleted, err = fanout.Delete(ctx, s.cluster, t.at(d), &what.filter, condition, key)
+		return err
+	})
+	if errors.Is(err, fanout.ErrOutdated) {
+		if err = s.catchUp(ctx, t, d); err == nil {
+			err = region.ErrOutdated
+		}
+	}
+	return deleted, err
+}
+
+// catchUp returns once a table has a newer definition than one that a shard has found outdated.
+func (s *spread) catchUp(ctx context.Context, t *entry, d *definition) error {
+	if t.definition.Load() != d {
+		return nil
+	}
+	if err := s.refresh(ctx); err != nil || t.definition.Load() != d {
+		return err
+	}
+	return fault.NotFound.Errorf("table %q was dropped", d.Name)
+}
+
+func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error) {
+	return fanout.Repeats(ctx, s.cluster, t.id, rows, key)
+}
+
+// read runs a query, and again if the table's definition proves outdated.
+func (s *spread) read(ctx context.Context, t *entry, run func(fanout.Table) error) error {
+	for {
+		d := t.definition.Load()
+		if err := run(t.at(d)); !errors.Is(err, fanout.ErrOutdated) {
+			return err
+		}
+		if err := s.catchUp(ctx, t, d); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *spread) rows(ctx context.Context, t *entry, q *query.Query, yield func(*table.Batch, error) bool) error {
+	wanted := true
+	err := s.read(ctx, t, func(t fanout.Table) error {
+		return s.engine.Rows(ctx, t, q, func(batch *table.Batch) bool {
+			wanted = yield(batch, nil)
+			return wanted
+		})
+	})
+	if !wanted {
+		return nil
+	}
+	return err
+}
+
+func (s *spread) count(ctx context.Context, t *entry, q *query.Query) (n int64, err error) {
+	err = s.read(ctx, t, func(t fanout.Table) (err error) {
+		n, err = s.engine.Count(ctx, t, q)
+		return err
+	})
+	return n, err
+}
+
+func (s *spread) facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error) {
+	return fanout.Inspect(ctx, s.cluster, t.id, writer)
+}
+
+// everyReplica first makes sure that every shard can be reached.
+func (s *spread) everyReplica(ctx context.Context, t *entry, do func(context.Context, uint64) error) error {
+	if _, err := s.facts(ctx, t, ""); err != nil {
+		return err
+	}
+	return do(ctx, t.id)
+}
+
+func (s *spread) compact(ctx context.Context, t *entry) error {
+	return s.everyReplica(ctx, t, s.cluster.Compact)
+}
+
+func (s *spread) check(ctx context.Context, t *entry) error {
+	return s.everyReplica(ctx, t, s.cluster.Check)
+}
+
+func (s *spread) close() error { return s.cluster.Close() }
