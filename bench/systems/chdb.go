@@ -63,7 +63,8 @@ type chdbConnection struct {
 }
 
 func (lib *chdb) open(dir string) (chdbConnection, error) {
-	args := []*C.char{C.CString("clickhouse"), C.CString("--path=" + dir)}
+	// The uncompressed cache has no room unless it is given some. This is the size in the server's own configuration file.
+	args := []*C.char{C.CString("clickhouse"), C.CString("--path=" + dir), C.CString("--uncompressed_cache_size=8589934592")}
 	c := chdbConnection{lib, C.callConnect(lib.connect, C.int(len(args)), &args[0])}
 	if c.handle == nil {
 		return c, fmt.Errorf("ClickHouse cannot open %s", dir)

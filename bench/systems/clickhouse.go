@@ -1,6 +1,7 @@
 package systems
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -21,8 +22,12 @@ type clickHouse struct {
 var (
 	clickBucket  = Tuning("clickhouse.bucket", "86400")
 	clickGranule = Tuning("clickhouse.granule", "8192")
-	clickCodec   = Tuning("clickhouse.codec", "LZ4")
-	clickSession = Tuning("clickhouse.session", "use_uncompressed_cache = 1")
+	clickSession = Tuning("clickhouse.session", "use_uncompressed_cache = 1, merge_tree_max_rows_to_use_cache = 1000000000")
+
+	clickCodec     = Tuning("clickhouse.codec", "ZSTD")
+	clickTimeCodec = Tuning("clickhouse.time-codec", "T64, ZSTD")
+	// ALP keeps every bit, in nearly as little room as Decimal columns, whose conversions make queries slower.
+	clickFloatCodec = Tuning("clickhouse.float-codec", "ALP, ZSTD")
 )
 
 func startClickHouse(_ context.Context, setup Setup) (System, error) {
@@ -35,19 +40,28 @@ func startClickHouse(_ context.Context, setup Setup) (System, error) {
 }
 
 func (c *clickHouse) Load(context.Context) error {
-	a, e, codec := c.Data.Attrs, c.Data.Extent, "CODEC("+clickCodec()+")"
+	a, e := c.Data.Attrs, c.Data.Extent
 	scaled := func(axis string, from, to float64) string {
 		return fmt.Sprintf("toUInt16(least(greatest((%s - (%v)) * %v, 0), 65535))", axis, from, 65536/(to-from))
 	}
-	columns := fmt.Sprintf("id LowCardinality(String) @, time DateTime('UTC') @, lon Float64 @, lat Float64 @, %s UInt8 @, %s Float64 @, %s Float64 @, %s Float64 @, %s LowCardinality(String) @",
-		a[0], a[1], a[2], a[3], a[4])
+	const text = "LowCardinality(String)"
+	codecs := map[string]string{"DateTime('UTC')": clickTimeCodec(), "Float64": clickFloatCodec()}
+	var read, stored []string
+	for _, column := range [][2]string{
+		{"id", text}, {"time", "DateTime('UTC')"}, {"lon", "Float64"}, {"lat", "Float64"},
+		{a[0], "UInt8"}, {a[1], "Float64"}, {a[2], "Float64"}, {a[3], "Float64"}, {a[4], text},
+	} {
+		read = append(read, column[0]+" "+column[1])
+		stored = append(stored, fmt.Sprintf("%s %s CODEC(%s)", column[0], column[1], cmp.Or(codecs[column[1]], clickCodec())))
+	}
 	for _, sql := range []string{
 		"CREATE DATABASE bench", "USE bench",
+		"SET allow_experimental_codecs = 1", // ALP is one
 		fmt.Sprintf(`CREATE TABLE %s (%s, INDEX by_lon lon TYPE minmax, INDEX by_lat lat TYPE minmax, INDEX by_time time TYPE minmax) ENGINE = MergeTree
 			ORDER BY (toStartOfInterval(time, INTERVAL %s SECOND), mortonEncode(%s, %s)) SETTINGS index_granularity = %s, min_compress_block_size = 8192, fsync_after_insert = 1`,
-			workload.Table, strings.ReplaceAll(columns, "@", codec), clickBucket(), scaled("lon", e.West, e.East), scaled("lat", e.South, e.North), clickGranule()),
+			workload.Table, strings.Join(stored, ", "), clickBucket(), scaled("lon", e.West, e.East), scaled("lat", e.South, e.North), clickGranule()),
 		fmt.Sprintf("INSERT INTO %s SELECT * FROM file(%s, CSVWithNames, %s) SETTINGS date_time_input_format = 'best_effort', precise_float_parsing = 1",
-			workload.Table, quote(c.CSV), quote(strings.ReplaceAll(columns, "@", ""))),
+			workload.Table, quote(c.CSV), quote(strings.Join(read, ", "))),
 		"OPTIMIZE TABLE " + workload.Table + " FINAL",
 	} {
 		if err := c.connections[0].run(sql, nil); err != nil {
