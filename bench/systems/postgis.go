@@ -21,7 +21,8 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// postGIS has its rows in the order of a time bucket and then of a Hilbert curve, a GiST index on both, a BRIN index on the bucket, and a B-tree on id and time.
+// postGIS has its rows in the order of a time bucket and then of a Hilbert curve, a GiST index on both,
+// a BRIN index on the bucket, and B-trees on time and on id and time.
 type postGIS struct {
 	Setup
 	*server
@@ -32,7 +33,11 @@ var (
 	postgisPackage = condaPackage{"postgis", "postgis", "postgres"}
 	postgisBucket  = Tuning("postgis.bucket", "3600")
 	postgisSession = Tuning("postgis.session", "SET plan_cache_mode = force_generic_plan")
+	// For grids and the large area. A generic plan expects a handful of rows, so it sorts on one core what a custom plan hashes on all.
+	postgisWideSession = Tuning("postgis.wide-session", "SET plan_cache_mode = force_custom_plan")
 )
+
+const postgresFloat = "(%v)::float8"
 
 func startPostGIS(ctx context.Context, setup Setup) (System, error) {
 	port, err := freePort()
@@ -84,9 +89,9 @@ func (p *postGIS) Load(ctx context.Context) error {
 			COPY raw FROM %s (FORMAT csv, HEADER)`, a[0], a[1], a[2], a[3], a[4], quote(p.CSV)),
 		fmt.Sprintf(`CREATE TABLE %s AS SELECT time, lon, lat, %s, %s, %s, floor(date_part('epoch', time) / %s)::int AS bucket, %s, id, %s, ST_Point(lon, lat) AS geom
 			FROM raw ORDER BY bucket, geom`, workload.Table, a[1], a[2], a[3], postgisBucket(), a[0], a[4]),
-		fmt.Sprintf("DROP TABLE raw; CREATE INDEX ON %s USING gist (bucket, geom); CREATE INDEX ON %[1]s (id, time);"+
+		fmt.Sprintf("DROP TABLE raw; CREATE INDEX ON %s USING gist (bucket, geom); CREATE INDEX ON %[1]s (id, time); CREATE INDEX ON %[1]s (time);"+
 			"CREATE INDEX ON %[1]s USING brin (ceil(bucket)) WITH (pages_per_range = 16)", workload.Table),
-		"VACUUM (FREEZE, ANALYZE)", "CHECKPOINT",
+		p.cellStatistics(), "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT",
 		"CREATE EXTENSION pg_prewarm; SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = " + quote(workload.Table) + "::regclass",
 	} {
 		if _, err := p.admin.Exec(ctx, sql); err != nil {
@@ -105,24 +110,43 @@ func (p *postGIS) Load(ctx context.Context) error {
 	return nil
 }
 
-func (p *postGIS) Connect(ctx context.Context) (Session, error) {
+// cellStatistics tells the planner how few cells a grid has.
+func (p *postGIS) cellStatistics() (sql string) {
+	d, asker := dialect{float: postgresFloat}, workload.NewAsker(p.Data, 0, 0, 0)
+	for _, class := range p.Data.Classes {
+		if size := asker.Ask(&class).Cell; size > 0 {
+			sql += fmt.Sprintf(`CREATE STATISTICS IF NOT EXISTS "cells of %v" (ndistinct) ON (%s), (%s) FROM %s;`, size, d.cell("lon", size), d.cell("lat", size), workload.Table)
+		}
+	}
+	return sql
+}
+
+func (p *postGIS) connect(ctx context.Context, settings string) (*pgx.Conn, error) {
 	conn, err := dialPostgres(ctx, p.address)
 	if err == nil {
-		_, err = conn.Exec(ctx, postgisSession())
+		_, err = conn.Exec(ctx, settings)
 	}
+	return conn, err
+}
+
+func (p *postGIS) Connect(ctx context.Context) (Session, error) {
+	usual, usualErr := p.connect(ctx, postgisSession())
+	wide, wideErr := p.connect(ctx, postgisWideSession())
 	bucket, parseErr := strconv.ParseInt(postgisBucket(), 10, 64)
 	a := p.Data.Attrs
 	sql := dialect{
-		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: "(%v)::float8", whole: "%s",
+		columns: [...]string{"time", "lon", "lat", "id", a[0], a[1], a[2], a[3], a[4]}, float: postgresFloat, whole: "%s",
 		within: func(s *statement, q *workload.Question) (where []string) {
 			if q.To != 0 {
 				where = append(where, fmt.Sprintf("time >= %s AND time < %s", s.bind(time.Unix(q.From, 0).UTC()), s.bind(time.Unix(q.To, 0).UTC())))
 			}
 			if q.ID != "" {
 				return where
+			} else if q.Box == p.Data.Whole && q.To-q.From < bucket && q.To != 0 {
+				return append(where, inBox(s, q)...) // by the index of times, as a bucket holds far more
 			}
 			if q.To != 0 {
-				where[0] = "(" + where[0] + ") IS TRUE" // or the planner would skip through the index of ids
+				where[0] = "(" + where[0] + ") IS TRUE" // or the planner would take an index of times
 			}
 			if q.To != 0 && q.Box == p.Data.Whole {
 				// The expression leads to the BRIN index, which other questions must not be tempted by.
@@ -146,12 +170,16 @@ func (p *postGIS) Connect(ctx context.Context) (Session, error) {
 	// pgx prepares each text once, and asks for binary results.
 	return widening(p.Data.Reach, func(ctx context.Context, q *workload.Question, into *Result) error {
 		text, args := sql.write(q)
+		conn := usual
+		if q.Want == workload.Grid || q.Area == 1 {
+			conn = wide
+		}
 		rows, _ := conn.Query(ctx, text, args...) // rows.Err has the error too
 		for rows.Next() {
 			into.readPostgres(rows.RawValues())
 		}
 		return rows.Err()
-	}), errors.Join(err, parseErr)
+	}), errors.Join(usualErr, wideErr, parseErr)
 }
 
 func (r *Result) readPostgres(values [][]byte) {

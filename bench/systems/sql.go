@@ -68,13 +68,9 @@ func (d *dialect) write(q *workload.Question) (string, []any) {
 	case workload.Mean:
 		columns = fmt.Sprintf("%s, coalesce(avg(%s), 0)", count, d.columns[6])
 	case workload.Grid:
-		// Positions have six decimals, so a nudge puts one on a cell's edge on the right side.
-		cell := func(axis string) string {
-			return fmt.Sprintf("floor(%s * %s + %s)", axis, fmt.Sprintf(d.float, 1/q.Cell), fmt.Sprintf(d.float, "1e-8"))
-		}
 		size := fmt.Sprintf(d.float, q.Cell)
 		return fmt.Sprintf("SELECT x * %s, y * %[1]s, n FROM (SELECT %s AS x, %s AS y, %s AS n FROM %s WHERE %s GROUP BY 1, 2) AS cells",
-			size, cell(lon), cell(lat), count, workload.Table, strings.Join(where, " AND ")), s.args
+			size, d.cell(lon, q.Cell), d.cell(lat, q.Cell), count, workload.Table, strings.Join(where, " AND ")), s.args
 	case workload.Nearest:
 		columns += fmt.Sprintf(", %v * asin(sqrt(%s)) AS meters", 2*geom.EarthRadius, haversine)
 		rest = fmt.Sprintf(" ORDER BY meters, time LIMIT %d", workload.K)
@@ -82,6 +78,11 @@ func (d *dialect) write(q *workload.Question) (string, []any) {
 		rest = " ORDER BY time"
 	}
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s%s", columns, workload.Table, strings.Join(where, " AND "), rest), s.args
+}
+
+// cell numbers a grid's cells along an axis. Positions have six decimals, so a nudge puts one on an edge on the right side.
+func (d *dialect) cell(axis string, size float64) string {
+	return fmt.Sprintf("floor(%s * %s + %s)", axis, fmt.Sprintf(d.float, 1/size), fmt.Sprintf(d.float, "1e-8"))
 }
 
 func cosine(degrees float64) float64 { return math.Cos(degrees * math.Pi / 180) }
