@@ -15,7 +15,10 @@ import (
 	"github.com/pyro/pyro/internal/workload"
 )
 
-var modes = []string{systems.Embedded, systems.Served}
+var (
+	modes     = []string{systems.Embedded, systems.Served}
+	peerNames = []string{"duckdb", "clickhouse", "postgis", "redis"}
+)
 
 func takes(c *contestant, class *workload.Class) bool {
 	return c.System != "baseline" || systems.BaselineAnswers(class)
@@ -65,8 +68,8 @@ func gather(ctx context.Context, o *options, wanted func(systems.Kind) bool) (f 
 func compare(ctx context.Context, o *options) (err error) {
 	peers := slices.DeleteFunc(strings.Split(o.Peers, ","), func(name string) bool { return name == "" || name == "none" })
 	for _, name := range peers {
-		if !slices.Contains([]string{"pyro", "duckdb", "clickhouse", "postgis", "redis"}, name) {
-			return fmt.Errorf("--peers has %q; there are duckdb, clickhouse, postgis and redis", name)
+		if name != "pyro" && !slices.Contains(peerNames, name) {
+			return fmt.Errorf("--peers has %q; there are %s", name, strings.Join(peerNames, ", "))
 		}
 	}
 	if err := comparePeers(ctx, o, peers); err != nil || !slices.Contains(peers, "redis") {

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -15,12 +15,13 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/pyro/pyro/bench/systems"
-	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
@@ -81,24 +82,34 @@ func parseFlags(name string, args []string) (*options, error) {
 	})
 	flags.DurationVar(&o.Time, "time", 3*time.Second, "about how long the slowest system takes over each class")
 	flags.StringVar(&o.Classes, "classes", "", "a regular `expression` for the classes to run")
-	flags.StringVar(&o.Peers, "peers", "duckdb,clickhouse,postgis,redis", "for compare: the peers, or none")
-	flags.Func("tune", "for compare: a peer's `setting=value`, like duckdb.bucket=86400", func(text string) error {
-		o.Tunings = append(o.Tunings, text)
-		return systems.Tune(text)
-	})
-	flags.StringVar(&o.Only, "only", "", "for paper: curves, sizes, planner or baseline")
-	flags.StringVar(&o.JSON, "json", "", "for compare: a `file` for the times of the classes")
+	switch name {
+	case "compare":
+		flags.StringVar(&o.Peers, "peers", strings.Join(peerNames, ","), "the peers, or none")
+		flags.StringVar(&o.JSON, "json", "", "a `file` for the times of the classes")
+		flags.Func("tune", "a peer's `setting=value`, like duckdb.bucket=86400", func(text string) error {
+			o.Tunings = append(o.Tunings, text)
+			return systems.Tune(text)
+		})
+	case "paper":
+		flags.StringVar(&o.Only, "only", "", "one `experiment` of "+strings.Join(experimentNames(), ", "))
+	}
 	flags.StringVar(&o.Charts, "charts", "", "a `folder` for charts")
 	flags.StringVar(&o.Dir, "dir", "", "the `folder` in which to keep the run's files (default: the temporary one)")
 	switch _ = flags.Parse(args); { // which exits on an error
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("%q is not a flag", flags.Arg(0))
-	case !slices.Contains([]string{"", "curves", "sizes", "planner", "baseline"}, o.Only):
-		return nil, errors.New("--only is curves, sizes, planner or baseline")
-	case o.Rows < 1:
-		return nil, errors.New("--rows must be positive")
+	case o.Only != "" && !slices.Contains(experimentNames(), o.Only):
+		return nil, fmt.Errorf("--only is one of %s", strings.Join(experimentNames(), ", "))
+	case o.Rows < 1 || o.Time <= 0:
+		return nil, errors.New("--rows and --time must be positive")
 	case o.Data != "taxi" && (o.Data != "ships" || o.From != ""):
 		return nil, errors.New("--data is taxi or ships, and --from is for taxi")
+	}
+	// A mistyped folder should not come to light only after the run.
+	for flag, folder := range map[string]string{"from": cmp.Or(o.From, "."), "json": filepath.Dir(o.JSON)} {
+		if _, err := os.Stat(folder); err != nil {
+			return nil, fmt.Errorf("--%s: %w (relative paths start at the folder bench)", flag, err)
+		}
 	}
 	return o, nil
 }
@@ -117,9 +128,12 @@ func run(name string, args []string) (err error) {
 	} else if err := os.Chmod(o.Dir, 0o755); err != nil { // PostgreSQL may run as another user
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return commands[name](ctx, o)
+	if err = commands[name](ctx, o); ctx.Err() != nil {
+		return errors.New("interrupted") // and any other error only follows from that
+	}
+	return err
 }
 
 func (o *options) data() (*workload.Data, error) {
@@ -151,25 +165,13 @@ func (o *options) csvPath() string { return filepath.Join(o.Dir, fmt.Sprint(o.Ro
 func (o *options) writeRows(data *workload.Data) (rowFile, error) {
 	log.Printf("writing %s rows", humanize.Comma(int64(o.Rows)))
 	f := rowFile{Path: o.csvPath()}
-	file, err := os.Create(f.Path)
-	if err != nil {
-		return f, err
-	}
-	out := bufio.NewWriter(file)
-	_, err = formats.Write(out, formats.CSV, time.UTC, func(yield func(*table.Batch, error) bool) {
-		data.Batches(func(batch *table.Batch) bool {
-			f.note(batch)
-			return yield(batch, nil)
-		})
+	err := workload.WriteCSV(f.Path, data.Batches, func(batch *table.Batch, first int) {
+		times := batch.Column(table.Time).Ints
+		if f.Last = times[len(times)-1]; first == 0 {
+			f.First = times[0]
+		}
 	})
-	return f, errors.Join(err, out.Flush(), file.Sync(), file.Chmod(0o644), file.Close())
-}
-
-func (f *rowFile) note(batch *table.Batch) {
-	times := batch.Column(table.Time).Ints
-	if f.Last = times[len(times)-1]; f.First == 0 {
-		f.First = times[0]
-	}
+	return f, err
 }
 
 func writeJSON(path string, value any) error {

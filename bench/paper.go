@@ -15,17 +15,26 @@ import (
 	"github.com/pyro/pyro/multiscan"
 )
 
+var experiments = []struct {
+	name string
+	run  func(context.Context, *options, *workload.Data) error
+}{{"curves", curves}, {"sizes", sizes}, {"planner", planner}, {"baseline", rowPerKey}}
+
+func experimentNames() (names []string) {
+	for _, experiment := range experiments {
+		names = append(names, experiment.name)
+	}
+	return names
+}
+
 // paper repeats the experiments of Li and others, USENIX ATC 2015, with neither their baseline nor their hardware.
 func paper(ctx context.Context, o *options) error {
 	data, err := o.data()
 	if err != nil {
 		return err
 	}
-	for _, experiment := range []struct {
-		name string
-		run  func(context.Context, *options, *workload.Data) error
-	}{{"curves", curves}, {"sizes", sizes}, {"planner", planner}, {"baseline", rowPerKey}} {
-		if o.Only == "" || o.Only == experiment.name {
+	for _, experiment := range experiments {
+		if (o.Only == "" || o.Only == experiment.name) && ctx.Err() == nil {
 			err = errors.Join(err, experiment.run(ctx, o, data))
 		}
 	}

@@ -76,40 +76,51 @@ func warm(ctx context.Context, c *contestant, asker *workload.Asker, length time
 	return nil
 }
 
-// The systems take turns, so that all meet the same noise. In each they get the same fresh questions.
 const turns, mostPerTurn = 9, 500
 
-// race times a class on systems that hold the same rows, and fails if any two answers differ.
-func race(ctx context.Context, all contestants, asker *workload.Asker, class *workload.Class, length time.Duration) ([]timing, error) {
+// takeTurns has the systems answer in turn, so that all meet the same noise, and returns each one's answers.
+// For every turn, deal gives each system n fresh questions. The slowest takes about the given time in all.
+func takeTurns(ctx context.Context, all contestants, length time.Duration, deal func(n int) [][]workload.Question) ([][]Answer, error) {
 	answers, perTurn := make([][]Answer, len(all)), 3
 	for turn := range turns + 1 {
-		questions, slowest := draw(asker, class, perTurn), time.Duration(0)
-		got := make([][]Answer, len(all))
+		questions, slowest := deal(perTurn), time.Duration(0)
 		for n := range all {
-			i, start := (n+turn)%len(all), time.Now()
-			if err := all[i].call(ctx, "Ask", questions, &got[i]); err != nil {
-				return nil, fmt.Errorf("%s: %w", class.Name, err)
+			i, start, got := (n+turn)%len(all), time.Now(), []Answer(nil)
+			if err := all[i].call(ctx, "Ask", questions[i], &got); err != nil {
+				return nil, err
 			}
-			slowest = max(slowest, time.Since(start))
-		}
-		for i := range all {
-			for n, a := range got[i] {
-				if want := got[0][n].Digest; !want.Equal(a.Digest) {
-					return nil, fmt.Errorf("%s: %s answers %+v, but %s %+v, to %+v", class.Name, all[0], want, all[i], a.Digest, questions[n])
-				}
-			}
-			if turn > 0 { // the first only sizes the others
-				answers[i] = append(answers[i], got[i]...)
+			if slowest = max(slowest, time.Since(start)); turn > 0 { // the first only sizes the others
+				answers[i] = append(answers[i], got...)
 			}
 		}
 		perTurn = min(max(int(length/turns*time.Duration(perTurn)/slowest), 1), mostPerTurn)
 	}
-	timings := make([]timing, len(all))
-	for i, c := range all {
+	for _, c := range all {
 		c.noteMemory()
+	}
+	return answers, nil
+}
+
+// race puts the same questions of a class to systems that hold the same rows. It gives no time if any two answers differ.
+func race(ctx context.Context, all contestants, asker *workload.Asker, class *workload.Class, length time.Duration) ([]timing, error) {
+	var asked []workload.Question
+	answers, err := takeTurns(ctx, all, length, func(n int) [][]workload.Question {
+		asked = append(asked, draw(asker, class, n)...)
+		return slices.Repeat([][]workload.Question{asked[len(asked)-n:]}, len(all))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", class.Name, err)
+	}
+	timings, timed := make([]timing, len(all)), asked[len(asked)-len(answers[0]):]
+	for i, c := range all {
+		for n, q := range timed {
+			if want, got := answers[0][n].Digest, answers[i][n].Digest; !want.Equal(got) {
+				return nil, fmt.Errorf("%s: %s answers %+v, but %s %+v, to %+v", class.Name, all[0], want, c, got, q)
+			}
+		}
 		timings[i] = summarize(answers[i])
 		timings[i].Class, timings[i].System, timings[i].Mode = class.Name, c.System, c.Mode
 	}
-	log.Printf("%s: %d questions", class.Name, len(answers[0]))
+	log.Printf("%s, %s: %d questions", class.Name, all[0].Mode, len(timed))
 	return timings, nil
 }

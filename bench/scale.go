@@ -30,28 +30,23 @@ func scale(ctx context.Context, o *options) (err error) {
 		}
 		r.columns = append(r.columns, humanize.Comma(int64(rows)))
 	}
-	for _, class := range fields[0].asker.Classes {
-		var answers [len(fields)][]Answer
-		for turn, n := 0, 3; turn < len(fields)*(turns+1); turn++ {
-			f := &fields[turn%len(fields)]
-			var got []Answer
-			if err := f.contestants[0].call(ctx, "Ask", draw(f.asker, &class, n), &got); err != nil {
-				return err
-			}
-			if turn >= len(fields) {
-				answers[turn%len(fields)] = append(answers[turn%len(fields)], got...)
-			} else if turn == len(fields)-1 {
-				n = min(max(int(o.Time.Seconds()*1e6/turns/summarize(got).Median), 1), mostPerTurn)
-			}
-			f.contestants[0].noteMemory()
-		}
-		small, large := summarize(answers[0]).Median, summarize(answers[1]).Median
-		r.rows = append(r.rows, []any{class.Name, small, large, large / small, scaleVerdict(&class, large/small)})
-	}
 	small, large := fields[0].contestants[0], fields[1].contestants[0]
+	for _, class := range fields[0].asker.Classes {
+		answers, err := takeTurns(ctx, contestants{small, large}, o.Time, func(n int) [][]workload.Question {
+			return [][]workload.Question{draw(fields[0].asker, &class, n), draw(fields[1].asker, &class, n)}
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", class.Name, err)
+		}
+		few, many := summarize(answers[0]).Median, summarize(answers[1]).Median
+		r.rows = append(r.rows, []any{class.Name, few, many, many / few, scaleVerdict(&class, many/few)})
+	}
 	r.columns = append(r.columns, "Ratio", "")
 	r.note = fmt.Sprintf("With a budget of %d MiB, memory peaks at %d and %d MiB. Loading takes %.1f and %.1f s, or %.1f times as long.",
 		o.Memory>>20, small.peak>>20, large.peak>>20, small.Took.Seconds(), large.Took.Seconds(), large.Took.Seconds()/small.Took.Seconds())
+	if asker := fields[0].asker; asker.Last-asker.First < 7*86400 {
+		r.note += " The smaller table has under a week of rows, so a fixed window holds more in the larger one. Raise --rows to judge the target."
+	}
 	return o.show(r)
 }
 

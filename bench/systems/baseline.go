@@ -79,7 +79,7 @@ func (s *baseline) Load(ctx context.Context) error {
 }
 
 func (s *baseline) Describe(context.Context) (string, int64, error) {
-	bytes, err := folderBytes(s.Dir)
+	bytes, err := workload.FolderBytes(s.Dir)
 	return "on Pebble", bytes, err
 }
 

@@ -78,7 +78,7 @@ func PyroSession(store pyro.Store, data *workload.Data, stats *query.Stats) Sess
 
 // Describe implements System. The log, which is empty after a load, has a fixed size and is left out.
 func (p *Pyro) Describe(context.Context) (string, int64, error) {
-	bytes, err := folderBytes(filepath.Join(p.Dir, "segments"))
+	bytes, err := workload.FolderBytes(filepath.Join(p.Dir, "segments"))
 	return fmt.Sprintf("with %d MiB", p.Memory>>20), bytes, err
 }
 

@@ -4,11 +4,8 @@ package systems
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"hash/fnv"
-	"io/fs"
 	"math"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"unsafe"
@@ -104,7 +101,7 @@ type Digest struct {
 	Mean float64
 }
 
-// Digest covers every value, and the order where a question asks for one.
+// Digest covers every stored value bit for bit, and the order where a question asks for one.
 func (r *Result) Digest(q *workload.Question) Digest {
 	d, columns := Digest{Rows: int64(r.Len())}, r.Columns
 	switch q.Want {
@@ -143,8 +140,7 @@ func word(c *table.Column, row int, cell float64) uint64 {
 	case cell > 0:
 		return uint64(int64(math.Round(c.Floats[row] / cell)))
 	}
-	// A peer that stores decimals may round the other way in the last place.
-	return uint64(int64(math.Round(c.Floats[row] * 1e9)))
+	return math.Float64bits(c.Floats[row] + 0) // the sum makes both zeros the same
 }
 
 // Equal allows means to have been summed in different orders.
@@ -167,22 +163,6 @@ func widening(reach float64, ask Session) Session {
 			}
 		}
 	}
-}
-
-func folderBytes(dir string) (bytes int64, err error) {
-	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil && entry.Type().IsRegular() {
-			if info, err = entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return 0, fmt.Errorf("measuring %s: %w", dir, err)
-	}
-	return bytes, nil
 }
 
 // dieWithParent keeps a server from outliving a run that is killed.

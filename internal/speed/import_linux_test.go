@@ -1,18 +1,15 @@
 package speed
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/pyro/pyro"
-	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
 
@@ -45,28 +42,8 @@ var uglies = []struct {
 }
 
 func writeCSV(path string, rows iter.Seq[*table.Batch], change func(*table.Batch, int, *rand.Rand)) {
-	file := must(os.Create(path))
-	out, r := bufio.NewWriter(file), rand.New(rand.NewPCG(*seedFlag, 3))
-	must(formats.Write(out, formats.CSV, time.UTC, func(yield func(*table.Batch, error) bool) {
-		first := 0
-		for batch := range rows {
-			if change(batch, first, r); !yield(batch, nil) {
-				return
-			}
-			first += batch.Len()
-		}
-	}))
-	check(errors.Join(out.Flush(), file.Sync(), file.Close()))
-}
-
-func directorySize(dir string) (bytes int64) {
-	check(filepath.WalkDir(dir, func(_ string, entry os.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			bytes += must(entry.Info()).Size()
-		}
-		return err
-	}))
-	return bytes
+	r := rand.New(rand.NewPCG(*seedFlag, 3))
+	check(workload.WriteCSV(path, rows, func(batch *table.Batch, first int) { change(batch, first, r) }))
 }
 
 // BenchmarkImport runs the real command on a CSV file of each kind of rows.
@@ -83,7 +60,7 @@ func BenchmarkImport(b *testing.B) {
 				_, peak = timeCommand(b, command, "import", "--dir", dir, "trips", file)
 			}
 			seconds, rows := b.Elapsed().Seconds()/float64(b.N), float64(*rowsFlag)
-			perRow, opening := float64(directorySize(dir))/rows, timeOpening(dir)
+			perRow, opening := float64(must(workload.FolderBytes(dir)))/rows, timeOpening(dir)
 			b.ReportMetric(rows/seconds/1e6, "Mrows/s")
 			b.ReportMetric(peak, "peak-MiB")
 			b.ReportMetric(perRow, "bytes/row")
