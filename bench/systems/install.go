@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -64,7 +65,7 @@ type server struct {
 func startServer(cmd *exec.Cmd, port string, ready func(address string) error) (*server, error) {
 	s := &server{Cmd: cmd, address: "127.0.0.1:" + port}
 	if cmd.Stdout, cmd.Stderr = &s.log, &s.log; cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = dieWithParent()
+		cmd.SysProcAttr = dieWithParent(syscall.SIGKILL)
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err

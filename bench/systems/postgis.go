@@ -70,7 +70,8 @@ func startPostGIS(ctx context.Context, setup Setup) (System, error) {
 func postgresCommand(ctx context.Context, dir, program string, args ...string) (*exec.Cmd, error) {
 	const nobody = 65534
 	cmd := exec.CommandContext(ctx, postgisPackage.bin(program), args...)
-	if cmd.Dir, cmd.SysProcAttr = dir, dieWithParent(); os.Getuid() != 0 {
+	// It ends at once on SIGQUIT too, but first frees its shared memory.
+	if cmd.Dir, cmd.SysProcAttr = dir, dieWithParent(syscall.SIGQUIT); os.Getuid() != 0 {
 		return cmd, nil
 	}
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}

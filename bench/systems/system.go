@@ -166,4 +166,6 @@ func widening(reach float64, ask Session) Session {
 }
 
 // dieWithParent keeps a server from outliving a run that is killed.
-func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+func dieWithParent(by syscall.Signal) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: by}
+}
