@@ -9,13 +9,14 @@ type cheapest struct {
 	least cost
 }
 
-// try considers a home under each leader that it could have.
+// try considers a home under each leader that it could have. A tie goes to the present leader, or two could take turns.
 func (c *cheapest) try(h home) {
 	for slot, server := range h {
 		if slot > 0 && c.servers[server].State != Up {
 			continue
 		}
-		if cost := c.cost(h.ledBy(slot)); c.best == (home{}) || cost.compare(c.least) < 0 {
+		cost := c.cost(h.ledBy(slot))
+		if order := cost.compare(c.least); c.best == (home{}) || order < 0 || order == 0 && server == c.now[0] && c.best[0] != server {
 			c.best, c.least = h.ledBy(slot), cost
 		}
 	}
