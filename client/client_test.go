@@ -65,13 +65,13 @@ func TestAWriteWhoseReplyIsLostTakesEffectOnce(t *testing.T) {
 	proxy, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	defer func() { Must(t, proxy.Close()) }()
-	var drop atomic.Bool
-	links := make(chan net.Conn, 100)
+	links := make(chan muffled, 100)
 	go func() {
 		for near, err := proxy.Accept(); err == nil; near, err = proxy.Accept() {
 			if far, err := net.Dial("tcp", address); err == nil {
-				links <- near
-				go func() { _, _ = io.Copy(muffled{near, &drop}, far) }()
+				link := muffled{near, new(atomic.Bool)}
+				links <- link
+				go func() { _, _ = io.Copy(link, far) }()
 				go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
 			}
 		}
@@ -79,15 +79,14 @@ func TestAWriteWhoseReplyIsLostTakesEffectOnce(t *testing.T) {
 	direct, store, ctx := dial(t, address), dial(t, proxy.Addr().String()), t.Context()
 	// loseReply breaks the connection once the server has made the write.
 	loseReply := func(rows int64, write func() error) {
-		drop.Store(true)
+		link := <-links
+		link.drop.Store(true)
 		done := make(chan error)
 		go func() { done <- write() }()
 		for count := int64(-1); count != rows; {
 			count, _ = direct.Count(ctx, query.Query{Table: "t"})
 		}
-		link := <-links
 		Must(t, link.Close())
-		drop.Store(false)
 		Must(t, <-done)
 		if count, err := direct.Count(ctx, query.Query{Table: "t"}); count != rows {
 			t.Fatalf("there are %d rows (%v), want %d", count, err, rows)
