@@ -11,6 +11,7 @@ import (
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/internal/budget"
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/query"
@@ -25,8 +26,9 @@ type Pyro struct {
 }
 
 func startEmbedded(_ context.Context, setup Setup) (System, error) {
-	debug.SetMemoryLimit(setup.Memory/8*9 + 32<<20) // as the command does
-	store, err := pyro.Open(setup.Dir, pyro.WithMemory(setup.Memory))
+	heap, live := budget.OfProcess(setup.Memory)
+	debug.SetMemoryLimit(heap)
+	store, err := pyro.Open(setup.Dir, pyro.WithMemory(live))
 	return &Pyro{Setup: setup, Store: store}, err
 }
 

@@ -71,11 +71,15 @@ func (r *replica) settled() bool {
 // receive takes a message from another replica.
 func (r *replica) receive(e envelope) {
 	m := e.message
-	if m.GetType() == raftpb.MsgReadIndex && !r.mayConfirm() {
-		return
+	step := func() { _ = r.node.Step(m) } // Raft refuses only what is out of date
+	if asked := r.asked; m.GetType() != raftpb.MsgReadIndex {
+		step()
+		if r.advance(); asked != r.asked {
+			r.witness = m.GetFrom()
+		}
+	} else if r.mayConfirm() {
+		r.withWitness(m.GetFrom(), step)
 	}
-	_ = r.node.Step(m) // Raft refuses only what is out of date
-	r.advance()
 	fromLeader := m.GetFrom() == r.leader && m.GetTerm() == r.term
 	if fromLeader {
 		r.floor = e.floor

@@ -20,6 +20,8 @@ type reads struct {
 	next, asked *check
 	// confirmed wait for the replica to apply their index.
 	confirmed []*check
+	// witness is the follower that last confirmed a read. While only is set, no other gets a heartbeat.
+	witness, only uint64
 	// newest is at least the revision of every row that can be seen.
 	newest int64
 }
@@ -39,16 +41,26 @@ func (r *replica) check() (done <-chan struct{}) {
 		}
 		done = r.next.done
 		r.wake()
-		r.askNext()
 	})
 	return done
 }
 
 func (r *replica) askNext() {
-	if r.asked == nil && r.next != nil {
+	if r.asked == nil && r.next != nil && !r.closed {
 		r.asked, r.next = r.next, nil
-		r.askAgain()
+		r.withWitness(r.witness, r.askAgain)
 	}
+}
+
+// withWitness has a check go to one follower, where that makes a majority. Should it not answer, the next tick asks all.
+func (r *replica) withWitness(witness uint64, ask func()) {
+	r.advance()
+	if len(r.applied.Voters) <= 3 && slices.Contains(r.applied.Voters, witness) && r.host.hears(ServerOf(witness)) {
+		r.only = witness
+	}
+	ask()
+	r.advance()
+	r.only = 0
 }
 
 // askAgain is needed because Raft drops a check without a word.
@@ -70,7 +82,6 @@ func (r *replica) confirmRead(state raft.ReadState) {
 		r.asked.index = state.Index
 		r.confirmed, r.asked = append(r.confirmed, r.asked), nil
 		r.finishReads()
-		r.askNext()
 	}
 }
 

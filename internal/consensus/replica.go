@@ -91,6 +91,7 @@ func (r *replica) do(step func()) {
 	if !r.closed {
 		step()
 		r.advance()
+		r.askNext()
 	}
 }
 
@@ -147,7 +148,7 @@ func (r *replica) dispatch(m *raftpb.Message) {
 		r.jobs.Go(func() { r.sendSnapshot(m) })
 	case m.GetTo() == r.self:
 		_ = r.node.Step(m) // Raft refuses only what is out of date
-	default:
+	case m.GetType() != raftpb.MsgHeartbeat || r.only == 0 || r.only == m.GetTo():
 		r.host.send(envelope{shard: r.id, message: m, floor: r.floor, sleep: r.asleep})
 	}
 }

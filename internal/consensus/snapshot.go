@@ -52,7 +52,11 @@ func (r *replica) takeSnapshot(m *raftpb.Message) (header []byte, image *region.
 		return nil, nil, err
 	}
 	m = proto.CloneOf(m)
-	r.do(func() { m.Snapshot, err = r.log.Snapshot() })
+	r.do(func() {
+		if m.Snapshot, err = r.log.Snapshot(); r.term != m.GetTerm() {
+			err = r.unavailable("lost the lead while the copy waited")
+		}
+	})
 	message, encoding := proto.Marshal(m)
 	header = wire.AppendBytes(wire.AppendBytes(nil, r.applied.encode()), message)
 	return append(header, image.Manifest...), image, cmp.Or(r.ctx.Err(), err, encoding)
