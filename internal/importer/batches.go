@@ -18,15 +18,19 @@ type batch struct {
 
 // batches streams the rows that start after a line. It fills one batch while the caller
 // has the other, which is valid until the next step of the loop. An error comes last.
-func (f *file) batches(ctx context.Context, afterLine int64) iter.Seq2[batch, error] {
+// If firstEnd is not 0, the first batch has exactly the rows up to that line, whatever their size.
+func (f *file) batches(ctx context.Context, afterLine, firstEnd int64) iter.Seq2[batch, error] {
 	return func(yield func(batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		full := make(chan batch)
-		b := batcher{file: f, full: full, limit: min(cmp.Or(f.options.BatchBytes, table.MaxBatchBytes), table.MaxBatchBytes)}
+		b := batcher{
+			file: f, full: full, afterLine: afterLine, firstEnd: firstEnd,
+			limit: min(cmp.Or(f.options.BatchBytes, table.MaxBatchBytes), table.MaxBatchBytes),
+		}
 		var err error
 		go func() {
 			defer close(full)
-			if err = f.convert(ctx, func(c *converter) error { return b.add(ctx, c, afterLine) }); err == nil {
+			if err = f.convert(ctx, func(c *converter) error { return b.add(ctx, c) }); err == nil {
 				err = b.send(ctx)
 			}
 		}()
@@ -52,16 +56,35 @@ type batcher struct {
 	file           *file
 	full           chan<- batch
 	limit          int
+	afterLine      int64
+	firstEnd       int64 // 0 once that batch is sent
 	filling, spare table.Batch
 	size           int
 	line           int64
 }
 
-func (b *batcher) add(ctx context.Context, c *converter, afterLine int64) error {
+func (b *batcher) add(ctx context.Context, c *converter) error {
 	if b.file.isStream() && b.file.tooManyBad(&b.file.loaded) {
 		return b.file.checkRejects(&b.file.loaded)
 	}
-	from := sort.Search(len(c.live), func(row int) bool { return c.line(row) > afterLine })
+	rowAfter := func(line int64) int {
+		return sort.Search(len(c.live), func(row int) bool { return c.line(row) > line })
+	}
+	from := rowAfter(b.afterLine)
+	if b.firstEnd != 0 {
+		to := rowAfter(b.firstEnd)
+		if from < to {
+			rows := c.batch.Slice(from, to)
+			b.filling.Append(rows)
+			b.size, b.line = b.size+rows.Size(), c.line(to-1)
+		}
+		if to == len(c.live) {
+			return nil
+		} else if err := b.send(ctx); err != nil {
+			return err
+		}
+		from, b.firstEnd = to, 0
+	}
 	if err := b.addRows(ctx, c, from, len(c.live)); err != nil {
 		return err
 	}

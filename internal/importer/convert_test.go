@@ -255,7 +255,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		file.report()
-		for batch, err := range file.batches(t.Context(), 0) {
+		for batch, err := range file.batches(t.Context(), 0, 0) {
 			if err == nil {
 				if _, err := batch.rows.Normalize(); err != nil {
 					t.Error(err)

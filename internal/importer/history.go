@@ -21,7 +21,9 @@ import (
 //	import:HASH           the line that the stored rows reach, or finished
 //	import:HASH:settings  how the run reads the file, and whether it replaces rows
 //
-// A run writes its settings first, and then its progress with each batch, atomically.
+// A run writes its settings first, and then its progress with each batch, atomically. In a cluster
+// that holds for each shard, so the last batch may be in only some. The next attempt repeats
+// that very batch, which the shards that have it skip.
 const (
 	valueBits = 44
 	finished  = 1<<valueBits - 1
@@ -33,8 +35,10 @@ type run struct {
 	number uint64
 	mode   Mode
 	line   int64 // that earlier attempts reached
-	resume bool
-	skip   bool
+	// halfLine, if not 0, ends a batch that follows line and that only some shards have.
+	halfLine int64
+	resume   bool
+	skip     bool
 	// progress is the table's number for the file, as this attempt last saw or set it.
 	progress uint64
 }
@@ -76,13 +80,18 @@ const startOver = "To change how the rows are read, drop the table first, or del
 
 // chooseRun decides, from what an existing table remembers and holds, where to start on a file.
 func (j *Job) chooseRun(ctx context.Context, f *file) (chosen run, _ error) {
-	var progress, settings uint64
-	defer func() { chosen.progress = progress }()
+	var progress, unfinished, settings uint64
+	defer func() {
+		if chosen.progress = progress; chosen.halfLine == 0 {
+			chosen.progress = max(progress, unfinished)
+		}
+	}()
 	if !f.isStream() {
-		var progressErr, settingsErr error
+		var progressErr, unfinishedErr, settingsErr error
 		progress, progressErr = j.Store.LastSeq(ctx, j.Table, f.progressWriter())
+		unfinished, unfinishedErr = j.Store.UnfinishedSeq(ctx, j.Table, f.progressWriter())
 		settings, settingsErr = j.Store.LastSeq(ctx, j.Table, f.settingsWriter())
-		if err := errors.Join(progressErr, settingsErr); err != nil {
+		if err := errors.Join(progressErr, unfinishedErr, settingsErr); err != nil {
 			return run{}, err
 		}
 	}
@@ -93,13 +102,17 @@ func (j *Job) chooseRun(ctx context.Context, f *file) (chosen run, _ error) {
 	if progress>>valueBits == last.number {
 		last.line = int64(progress & finished)
 	}
+	if unfinished>>valueBits == last.number {
+		last.halfLine = int64(unfinished & finished)
+	}
+	unknown := progress == 0 && unfinished == 0
 	fresh := run{number: last.number + 1, mode: j.Mode}
 	sameSettings := settings&finished&^upsertBit == f.settings()
 
 	switch {
-	case j.Mode == Again && (progress == 0 || !sameSettings):
+	case j.Mode == Again && (unknown || !sameSettings):
 		return fresh, nil
-	case progress == 0:
+	case unknown:
 		return fresh, j.checkUnknown(ctx, f)
 	case !sameSettings && last.line == finished:
 		return run{}, fault.Exists.Errorf("this file was imported into %q with other key columns, time zone or time format, so nothing was stored. %s", j.Table, startOver)
@@ -203,6 +216,15 @@ func (w *writer) finish(ctx context.Context) error {
 func (w *writer) advance(ctx context.Context, store func(context.Context, string, *table.Batch, ...query.WriteOption) error, rows *table.Batch, line uint64) error {
 	if w.file.isStream() {
 		return store(ctx, w.job.Table, rows)
+	}
+	if half := uint64(w.run.halfLine); half != 0 && w.run.progress < w.run.key("", half).Seq {
+		// The half-made write keeps its number, even if its rows are refused this time.
+		if line > half {
+			if err := w.advance(ctx, store, &table.Batch{}, half); err != nil {
+				return err
+			}
+		}
+		line = max(line, half)
 	}
 	if w.owner == "" {
 		w.owner = rand.Text()

@@ -253,7 +253,7 @@ func (j *Job) load(ctx context.Context, f *file, run run, before *query.TableInf
 		}
 	}
 	w := &writer{job: j, file: f, run: run, tableExists: before != nil}
-	for batch, err := range f.batches(ctx, run.line) {
+	for batch, err := range f.batches(ctx, run.line, run.halfLine) {
 		if err == nil && !j.DryRun {
 			err = w.write(ctx, batch)
 		}
@@ -266,7 +266,8 @@ func (j *Job) load(ctx context.Context, f *file, run run, before *query.TableInf
 	}
 	report.Tally, report.Stored = f.loaded, w.stored
 	report.Attrs, report.Notes = f.plan.attrs(), f.notes(&f.loaded) // a stream has shown more by now
-	if run.mode == Upsert && w.stored > 0 {
+	// The rows that shards skipped, of a batch that was repeated, would count as replaced.
+	if run.mode == Upsert && w.stored > 0 && run.halfLine == 0 {
 		after, err := j.Store.Table(ctx, j.Table)
 		if err != nil {
 			return err
@@ -295,7 +296,7 @@ func Read(ctx context.Context, path string, options Options) iter.Seq2[*table.Ba
 			fail(err)
 			return
 		}
-		for batch, err := range f.batches(ctx, 0) {
+		for batch, err := range f.batches(ctx, 0, 0) {
 			if err != nil {
 				fail(err)
 			} else if !yield(batch.rows, nil) {
