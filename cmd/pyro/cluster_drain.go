@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,14 +77,14 @@ func (a *app) awaitDrain(ctx context.Context, server string) error {
 }
 
 func describeDrain(s *api.ServerStatus, all []*api.ServerStatus) string {
-	text := importer.Count(s.Replicas, "replica")
+	parts := []string{importer.Count(s.Replicas, "replica")}
 	if s.Etcd != "" {
-		text += " and a part in etcd"
+		parts[0] += " and a part in etcd"
 	}
 	for _, other := range all {
 		if !other.Up {
-			text += fmt.Sprintf("; server %d is down, which may hold up the drain", other.Id)
+			parts = append(parts, fmt.Sprintf("server %d is down, which may hold up the drain", other.Id))
 		}
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
