@@ -6,6 +6,7 @@ import (
 
 	"github.com/pyro/pyro/internal/budget"
 	"github.com/pyro/pyro/internal/group"
+	"github.com/pyro/pyro/internal/latest"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -55,7 +56,7 @@ func (e *Engine) answer(ctx context.Context, asked *query.Query, t *task, send f
 	if h.plan.Parts = h.pins.parts(); t.kind == stepRows && t.step.Kind <= plan.Matches {
 		return h.sendSlices(t, out)
 	}
-	if err = h.do(t, out); errors.Is(err, group.ErrFull) {
+	if err = h.do(t, out); errors.Is(err, group.ErrFull) || errors.Is(err, latest.ErrTooLarge) {
 		return out.signal(frameFull)
 	} else if err != nil {
 		return err

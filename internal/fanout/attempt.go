@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pyro/pyro/internal/group"
+	"github.com/pyro/pyro/internal/latest"
 	"github.com/pyro/pyro/internal/wire"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -77,7 +78,10 @@ func (a *attempt) readFrame(r *wire.Reader, hand func(slice) error) (err error) 
 	case framePinned:
 		return nil
 	case frameFull:
-		return group.ErrFull
+		if a.task.kind == partialGroups {
+			return group.ErrFull
+		}
+		return latest.ErrTooLarge
 	case frameEnd:
 		return a.endSlice(r, hand)
 	case frameRows:

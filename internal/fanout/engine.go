@@ -7,6 +7,7 @@ import (
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/budget"
+	"github.com/pyro/pyro/internal/latest"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -25,7 +26,7 @@ type Engine struct {
 
 // Rows yields a query's result. It returns the error that ended it, and yields none.
 func (e *Engine) Rows(ctx context.Context, t Table, q *query.Query, yield func(*table.Batch) bool) error {
-	c := coordinator{Engine: e, ctx: ctx, table: t, query: q, result: result{yield: yield}}
+	c := coordinator{Engine: e, ctx: ctx, table: t, query: q, yield: yield}
 	return c.run()
 }
 
@@ -115,11 +116,19 @@ func (c *coordinator) try(failures []Failure) (err error) {
 	}
 	wanted := everywhere
 	if !c.followsIDs() {
-		wanted = translator.Spans(c.plan.Area())
+		wanted = spansAround(c.plan.Area())
 	}
 	if c.sites, err = c.route(wanted, failures); err != nil {
 		return err
 	}
+	if err = c.runOnSites(); q.Latest && errors.Is(err, latest.ErrTooLarge) {
+		c.plan.SpreadOver(idShares{c})
+		return c.take(c.plan)
+	}
+	return err
+}
+
+func (c *coordinator) runOnSites() error {
 	switch together := len(c.sites) == 1 && !c.startsAtHome(); {
 	case len(c.sites) == 0:
 		return c.take(c.plan)
@@ -127,7 +136,7 @@ func (c *coordinator) try(failures []Failure) (err error) {
 		return c.runHere()
 	case together && (c.counting() || !c.plan.ReturnsMatches()):
 		return c.runThere()
-	case q.Latest:
+	case c.query.Latest:
 		return c.runLatest()
 	}
 	c.plan.SpreadOver(c)

@@ -104,8 +104,8 @@ var kinds = []query.Query{
 	{OrderBy: []string{"n % 7", "name"}, Offset: 30, Limit: 900},
 	{Nearest: &query.Nearest{Lon: 8.5, Lat: 47.5, K: 700}},
 	{By: []string{"id"}, Aggregates: []string{"count(distinct name)", "median(n)", "max(name)", "sum(n)", "min(lon)"}},
-	{Latest: true, Selection: query.Selection{Shape: corner}, OrderBy: []string{"id"}},
-	{Visits: &query.Visits{}, Selection: query.Selection{Shape: corner}},
+	{Latest: true, Shape: corner, OrderBy: []string{"id"}},
+	{Visits: &query.Visits{}, Shape: corner},
 }
 
 func TestSlicesSurviveFailures(t *testing.T) {
@@ -220,9 +220,39 @@ func TestGroupsThatOutgrowMemoryComeInShares(t *testing.T) {
 	}
 }
 
+func TestNewestRowsThatOutgrowMemoryComeInShares(t *testing.T) {
+	m := newMirror(t, 1, 2, 4)
+	rows := make([]table.Row, 2400)
+	for i := range rows {
+		rows[i] = table.Row{
+			Time: eachSecond(i), Lon: 8 + m.random.Float64(), Lat: 47 + m.random.Float64(), ID: fmt.Sprint(i % 2000),
+			Attrs: map[string]any{"n": i, "wide": fmt.Sprintf("%1000d", i%700)},
+		}
+	}
+	storetest.Must(t, m.Append(t.Context(), "t", storetest.Batch(t, rows...)))
+	for _, e := range m.engines {
+		e.Memory = budget.NewPool(2*budget.Unit, func(int64) {}, m.node.QueryMemory().NewFile)
+	}
+	for _, places := range [][]int{{0, 0}, {1, 1}, {0, 1}} {
+		for i, sh := range m.tables[m.table("t").ID] {
+			sh.server = places[i%2]
+		}
+		most := query.Selection{Where: "lon < 8.9 and wide <> ''"}
+		m.agree(query.Query{Latest: true, OrderBy: []string{"wide"}, Limit: 20})
+		m.agree(query.Query{Latest: true, Selection: most, OrderBy: []string{"n"}, Columns: []string{"n"}})
+		m.agree(query.Query{Latest: true, Nearest: &query.Nearest{Lon: 8.5, Lat: 47.5, K: 5}})
+		m.agree(query.Query{Latest: true, Selection: most, By: []string{"n % 3"}, Aggregates: []string{"max(wide)", "count"}})
+		all := query.Query{Latest: true, Where: "wide <> ''"}
+		n, err := numbers(t, m.Query(t.Context(), all))
+		if count, failure := m.Count(t.Context(), all); n != 2000 || count != 2000 || err != nil || failure != nil {
+			t.Errorf("got %d rows (%v) and a count of %d (%v)", n, err, count, failure)
+		}
+	}
+}
+
 func TestLatestKeepsAnIDThatMovesBetweenItsRounds(t *testing.T) {
 	m := fleet(t, 300, 4, eachSecond)
-	q := query.Query{Table: "t", Latest: true, Selection: query.Selection{Shape: town}}
+	q := query.Query{Table: "t", Latest: true, Shape: town}
 	for _, sh := range m.tables[m.copy.ID] {
 		sh.server = max(sh.server, 1)
 	}
@@ -247,12 +277,12 @@ func TestLatestKeepsAnIDThatMovesBetweenItsRounds(t *testing.T) {
 func TestErrorsAreThoseOfOneMachine(t *testing.T) {
 	m := fleet(t, 300, 5, eachSecond)
 	for _, q := range []query.Query{
-		{Selection: query.Selection{Where: "nothing > 1"}},
-		{Selection: query.Selection{Where: "1 / (n - 17) > 0"}, OrderBy: []string{"n"}},
-		{Selection: query.Selection{Where: "cast(1e300 * (1 - n / 270) as int) = 0"}, Latest: true, OrderBy: []string{"n"}},
+		{Where: "nothing > 1"},
+		{Where: "1 / (n - 17) > 0", OrderBy: []string{"n"}},
+		{Where: "cast(1e300 * (1 - n / 270) as int) = 0", Latest: true, OrderBy: []string{"n"}},
 		{Aggregates: []string{"sum(n + 9000000000000000000)"}},
 		{Offset: 3},
-		{Selection: query.Selection{Shape: geom.Box{West: 1, East: 2, South: 1, North: 2}}, Aggregates: []string{"count", "max(n)"}},
+		{Shape: geom.Box{West: 1, East: 2, South: 1, North: 2}, Aggregates: []string{"count", "max(n)"}},
 	} {
 		m.agree(q)
 	}
@@ -278,7 +308,8 @@ func TestSmallQueriesAskLittle(t *testing.T) {
 func TestStoppingEndsAllWork(t *testing.T) {
 	m := fleet(t, 3000, 6, eachSecond)
 	m.engines[0].SetSliceBytes(4000)
-	for range m.Query(t.Context(), query.Query{}) {
+	for _, err := range m.Query(t.Context(), query.Query{}) {
+		must(t, err)
 		break
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -295,7 +326,8 @@ func TestStoppingEndsAllWork(t *testing.T) {
 				t.Error("the caller's panic was swallowed")
 			}
 		}()
-		for range m.Query(t.Context(), query.Query{}) {
+		for _, err := range m.Query(t.Context(), query.Query{}) {
+			must(t, err)
 			panic("in the caller's loop")
 		}
 	}()

@@ -1,10 +1,13 @@
 package fanout_test
 
 import (
+	"bytes"
+	"context"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/pyro/pyro/internal/wire"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
@@ -53,6 +56,12 @@ func FuzzTasks(f *testing.F) {
 	m := fleet(f, 40, 2, eachSecond)
 	record(f, m, func(kind uint8, task, _ []byte) { f.Add(kind, task) })
 	f.Fuzz(func(t *testing.T, kind uint8, task []byte) {
-		noPanic(t, m.engines[1].Answer(t.Context(), &fuzzed[int(kind)%len(fuzzed)], task, func([]byte) error { return nil }))
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		// A site trusts the schema to fit its rows, so a task with another is decoded but reads none.
+		if !bytes.Contains(task, wire.AppendBytes(nil, m.engines[0].EncodedSchema(m.copy))) {
+			cancel()
+		}
+		noPanic(t, m.engines[1].Answer(ctx, &fuzzed[int(kind)%len(fuzzed)], task, func([]byte) error { return nil }))
 	})
 }

@@ -85,6 +85,9 @@ func (g *gathering) use(s slice) error {
 		if err := s.take(p); err != nil {
 			return err
 		}
+		if p.rows != nil {
+			batches.Put(p.rows)
+		}
 	}
 	return nil
 }
@@ -104,7 +107,7 @@ func (g *gathering) after(a *attempt) (next []*attempt, err error) {
 		return nil, a.err
 	}
 	failure := Failure{a.site.Server, a.err, time.Now()}
-	if a.torn || a.task.isWhole() {
+	if a.torn && !a.task.mayRepeat() || a.task.isWhole() {
 		return nil, &setback{failure}
 	}
 	failures := append(slices.Clip(a.failures), failure)

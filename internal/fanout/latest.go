@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/pyro/pyro/internal/exec"
+	"github.com/pyro/pyro/internal/group"
 	"github.com/pyro/pyro/internal/latest"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/table"
-	"github.com/pyro/pyro/translator"
 )
 
 // A candidate is an id's newest row in one shard, if it passes the filter. A rival is a newer row of that id
@@ -19,11 +19,14 @@ import (
 func hasRivals(f *scan.Filter) bool { return f.ID == "" && (f.Shape != nil || f.Where != nil) }
 
 // runLatest gathers the newest rows, and runs the rest of the query on them here.
-func (c *coordinator) runLatest() (err error) {
-	t, sites := task{kind: latestCandidates, step: plan.Step{Read: c.plan.Needs(c.counting())}}, c.sites
-	newest := latest.NewSet(t.step.Read, c.Memory)
+func (c *coordinator) runLatest() error { return c.withNewest(group.Share{}, c.plan, c.take) }
+
+// withNewest gives a plan the newest rows of a share of the ids, and uses it.
+func (c *coordinator) withNewest(ids group.Share, p *plan.Plan, use func(*plan.Plan) error) (err error) {
+	t, sites := task{kind: latestCandidates, share: ids, step: plan.Step{Read: p.Needs(c.counting())}}, c.sites
+	newest := latest.NewSet(ids.HasText, t.step.Read, c.Memory)
 	defer newest.Close()
-	twoRounds := hasRivals(&c.plan.Filter)
+	twoRounds := hasRivals(&p.Filter)
 	if twoRounds {
 		sites = c.sitesOfArea()
 	}
@@ -38,12 +41,12 @@ func (c *coordinator) runLatest() (err error) {
 		})
 	}
 	if err == nil {
-		c.plan.Parts, err = newest.Parts()
+		p.Parts, err = newest.Parts()
 	}
 	if err != nil {
 		return err
 	}
-	return c.take(c.plan)
+	return use(p)
 }
 
 func keysOf(set *latest.Set) *table.Batch {
@@ -60,7 +63,7 @@ func (h *holder) runWholeLatest(r *result) (err error) {
 		})
 	}
 	read := h.plan.Needs(r.counting())
-	newest := latest.NewSet(read, h.memory)
+	newest := latest.NewSet(group.Share{}.HasText, read, h.memory)
 	defer newest.Close()
 	if err = h.addCandidates(read, newest); err == nil && hasRivals(f) {
 		err = h.addRivals(keysOf(newest), read, newest)
@@ -75,7 +78,7 @@ func (h *holder) runWholeLatest(r *result) (err error) {
 }
 
 func (h *holder) sendLatest(t *task, out *replies) (err error) {
-	newest := latest.NewSet(t.step.Read, h.memory)
+	newest := latest.NewSet(t.share.HasText, t.step.Read, h.memory)
 	defer newest.Close()
 	if t.kind == latestCandidates {
 		err = h.addCandidates(t.step.Read, newest)
@@ -105,7 +108,7 @@ func (h *holder) addCandidates(read []scan.Column, set *latest.Set) (err error) 
 	f, area := h.plan.Filter, everywhere
 	if !hasRivals(&f) {
 		f.Shape, f.Where = nil, nil
-	} else if area = translator.Spans(f.Shape); f.Where != nil {
+	} else if area = spansAround(f.Shape); f.Where != nil {
 		f.Where = lenient{f.Where}
 	}
 	for i := 0; i < len(h.pins) && err == nil; i++ {

@@ -22,8 +22,12 @@ const (
 	frameEnd
 )
 
-// frameBytes bounds a frame of several rows. A reply is sent once it has as many, so it stays under twice that.
-const frameBytes = 512 << 10
+const (
+	// frameBytes bounds a frame of several rows.
+	frameBytes = 768 << 10
+	// replyBytes is the size from which a reply is sent. Adding to it would mean copying it.
+	replyBytes = 32 << 10
+)
 
 func figuresOf(s *query.Stats) [8]*int64 {
 	return [...]*int64{&s.Segments, &s.KeyRanges, &s.Tiles, &s.Blocks, &s.Pages, &s.Reads, &s.Bytes, &s.RowsTested}
@@ -57,7 +61,7 @@ func (w *replies) flush() error {
 }
 
 func (w *replies) flushIfFull() error {
-	if len(w.next) < frameBytes {
+	if len(w.next) < replyBytes {
 		return nil
 	}
 	return w.flush()
@@ -99,16 +103,15 @@ func inParts(batch *table.Batch, most int, use func(*table.Batch) error) error {
 
 // Add implements exec.Sink, for any number of goroutines.
 func (w *replies) Add(rows *table.Batch, n int) error {
-	const worthAFrame = 32 << 10
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	size := rows.Size()
 	if n == 0 {
 		return nil
-	} else if size >= worthAFrame {
+	} else if size >= replyBytes {
 		return w.rows(rows)
 	}
-	if w.few.Append(rows); w.fewBytes+size >= worthAFrame {
+	if w.few.Append(rows); w.fewBytes+size >= replyBytes {
 		return w.writeFew()
 	}
 	w.fewBytes += size

@@ -5,10 +5,30 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pyro/pyro/curve"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/translator"
 )
 
 var errCoverage = errors.New("the shards that answered do not cover the query's keys exactly once")
+
+// spansAround is translator.Spans, but rougher for a shape within a few kilometres.
+// A close cover of that takes as long as a small query, and seldom spares it a shard.
+func spansAround(shape geom.Shape) []translator.Span {
+	const mostRanges, fewKeys = 4, 1 << 36
+	if shape == nil {
+		return everywhere
+	}
+	var buffer [4 * mostRanges]translator.Range
+	spans, keys := make([]translator.Span, 0, mostRanges), uint64(0)
+	for _, r := range translator.Cover(buffer[:0], curve.Moore, shape, mostRanges) {
+		spans, keys = append(spans, translator.Span{From: r.From, To: r.To}), keys+r.To-r.From
+	}
+	if keys > fewKeys {
+		return translator.Spans(shape)
+	}
+	return spans
+}
 
 // spansOf returns all spans of some sites, sorted.
 func spansOf(sites []Site) (spans []translator.Span) {

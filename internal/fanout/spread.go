@@ -33,7 +33,7 @@ func (c *coordinator) sitesOfArea() []Site {
 	if !c.followsIDs() {
 		return c.sites
 	}
-	return narrow(c.sites, touching(translator.Spans(c.plan.Area())))
+	return narrow(c.sites, touching(spansAround(c.plan.Area())))
 }
 
 // Rows implements plan.Spread.
@@ -51,7 +51,7 @@ func (c *coordinator) Rows(step plan.Step, sink exec.Sink) error {
 // timesOnly returns the query without its shapes and expressions, which may be large.
 func (c *coordinator) timesOnly() *query.Query {
 	q := c.query
-	return &query.Query{Table: q.Table, Selection: query.Selection{During: q.During}, Latest: q.Latest, MaxAge: q.MaxAge, AnyReplica: q.AnyReplica}
+	return &query.Query{Table: q.Table, During: q.During, Latest: q.Latest, MaxAge: q.MaxAge, AnyReplica: q.AnyReplica}
 }
 
 func (c *coordinator) gatherRows(sites []Site, q *query.Query, t task, sink exec.Sink) error {
@@ -89,7 +89,7 @@ func (c *coordinator) gatherClosest(t task, sink exec.Sink) error {
 		if err != nil {
 			return err
 		}
-		near = touching(translator.Spans(circle))
+		near = touching(spansAround(circle))
 	}
 	return c.gatherRows(narrow(c.sites, func(s translator.Span) bool { return !isHome(s) && near(s) }), c.query, t, sink)
 }

@@ -54,6 +54,9 @@ type task struct {
 
 func (t *task) isWhole() bool { return t.kind == wholeRows || t.kind == wholeCount }
 
+// mayRepeat reports whether rows that come twice do no harm.
+func (t *task) mayRepeat() bool { return t.kind >= latestCandidates }
+
 // streams reports whether the rows go straight to the caller.
 func (t *task) streams() bool { return t.kind == stepRows && t.step.Kind == plan.Result }
 
@@ -164,21 +167,4 @@ func readSpans(r *wire.Reader) []translator.Span {
 		r.Require(spans[i].From < spans[i].To && (i == 0 || spans[i-1].To <= spans[i].From))
 	}
 	return spans
-}
-
-func appendBatch(dst []byte, batch *table.Batch) []byte {
-	dst = wire.AppendUints(slices.Grow(dst, batch.Size()+(batch.Len()+16)*len(batch.Columns)+64), batch.Len(), len(batch.Columns))
-	for i := range batch.Columns {
-		dst = wire.AppendColumn(dst, &batch.Columns[i])
-	}
-	return dst
-}
-
-func readBatch(r *wire.Reader) *table.Batch {
-	n := r.Count()
-	batch := &table.Batch{Columns: make([]table.Column, r.Count())}
-	for i := range batch.Columns {
-		batch.Columns[i] = r.Column(n)
-	}
-	return batch
 }

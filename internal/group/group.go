@@ -60,15 +60,6 @@ func (g *Grouping) Order() []scan.Column {
 	return columns
 }
 
-// Share is the groups whose hash begins with some bits.
-type Share struct {
-	Prefix uint64
-	Bits   uint
-}
-
-// MostShareBits bounds the number of passes.
-const MostShareBits = 8
-
 // Feed gives some columns of every group to a sink, in no order.
 func (g *Grouping) Feed(columns []scan.Column, sink exec.Sink) error {
 	g.findZoned()
@@ -85,7 +76,6 @@ func (g *Grouping) findZoned() {
 }
 
 func (g *Grouping) feedShare(s Share, columns []scan.Column, sink exec.Sink) error {
-	const splitBits = 2
 	full, err := g.pass(s, func(w *worker) error { return w.emit(columns, sink) })
 	if !full {
 		return err
@@ -93,12 +83,7 @@ func (g *Grouping) feedShare(s Share, columns []scan.Column, sink exec.Sink) err
 	if len(g.Keys) == 0 || s.Bits == MostShareBits {
 		return g.Memory.Exceeded("the groups and their distinct values")
 	}
-	for next := range uint64(1 << splitBits) {
-		if err := g.feedShare(Share{s.Prefix<<splitBits | next, s.Bits + splitBits}, columns, sink); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.EachQuarter(func(s Share) error { return g.feedShare(s, columns, sink) })
 }
 
 // pass reads all rows once. If the share's groups do not fit, it does not use them.

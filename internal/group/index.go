@@ -186,15 +186,19 @@ func (t *interner) numberAll(dst []int64, texts []string) {
 	}
 }
 
-// hashTexts is the same in every process, which maphash is not.
 func hashTexts(dst []int64, texts []string) {
 	for i, text := range texts {
-		hash := mix(shareSeed, int64(len(text)))
-		for len(text) > 0 {
-			var word [8]byte
-			text = text[copy(word[:], text):]
-			hash = mix(hash, int64(binary.LittleEndian.Uint64(word[:])))
-		}
-		dst[i] = int64(hash)
+		dst[i] = int64(hashText(text))
 	}
+}
+
+// hashText is the same in every process, which maphash is not.
+func hashText(text string) uint64 {
+	hash := mix(shareSeed, int64(len(text)))
+	for len(text) > 0 {
+		var word [8]byte
+		text = text[copy(word[:], text):]
+		hash = mix(hash, int64(binary.LittleEndian.Uint64(word[:])))
+	}
+	return mix(hash, 0)
 }

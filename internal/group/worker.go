@@ -112,7 +112,7 @@ func (w *worker) addShare(rows *table.Batch, n int) error {
 	s.rows = s.rows[:0]
 	hashRows(resize(&w.hashes, n), shareSeed, w.words)
 	for row, hash := range w.hashes {
-		if hash>>(64-w.share.Bits) == w.share.Prefix {
+		if w.share.has(hash) {
 			s.rows = append(s.rows, uint32(row))
 		}
 	}

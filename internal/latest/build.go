@@ -24,7 +24,7 @@ type Options struct {
 	Dropped []scan.ColumnID
 }
 
-// ErrTooLarge says that an index does not fit into its room.
+// ErrTooLarge says that an index or a set does not fit into its room.
 var ErrTooLarge = errors.New("the newest rows of all ids take too much of the memory budget")
 
 // Basis is the rows that an index is built from.

@@ -16,6 +16,8 @@ import (
 // Set keeps each id's newest row among those of several shards. Rows with the same position are in
 // the same shard, which has settled their tie, so the keys decide.
 type Set struct {
+	wanted func(id string) bool
+
 	mu     sync.Mutex
 	rows   *scan.Batch // outdated ones too
 	newest map[string]uint32
@@ -24,9 +26,10 @@ type Set struct {
 	picked []uint32
 }
 
-// NewSet returns a set of rows with these columns, the four keys first. It must be closed.
-func NewSet(columns []scan.Column, pool *budget.Pool) *Set {
-	return &Set{rows: scan.NewBatch(columns), newest: map[string]uint32{}, memory: budget.Account{Pool: pool}}
+// NewSet returns a set for the ids that are wanted, with these columns, the four keys first.
+// It must be closed. Beyond half of the pool, it fails with [ErrTooLarge].
+func NewSet(wanted func(id string) bool, columns []scan.Column, pool *budget.Pool) *Set {
+	return &Set{wanted: wanted, rows: scan.NewBatch(columns), newest: map[string]uint32{}, memory: budget.Account{Pool: pool}}
 }
 
 // Close frees the set's memory.
@@ -39,7 +42,8 @@ func (s *Set) Add(rows *table.Batch, n int) error {
 	offered, start := &scan.Batch{Batch: *rows}, s.rows.Len()
 	s.picked = s.picked[:0]
 	for row := range n {
-		if at, known := s.newest[offered.RowID(row)]; !known || compareKeys(offered, row, s.rows, int(at)) > 0 {
+		id := offered.RowID(row)
+		if at, known := s.newest[id]; !known && s.wanted(id) || known && compareKeys(offered, row, s.rows, int(at)) > 0 {
 			s.picked = append(s.picked, uint32(row))
 		}
 	}
@@ -60,8 +64,8 @@ func (s *Set) Add(rows *table.Batch, n int) error {
 }
 
 func (s *Set) hold(bytes int) error {
-	if !s.memory.Grow(bytes) {
-		return s.memory.Pool.Exceeded("the newest rows of the ids")
+	if int64(bytes) > max(budget.Unit, s.memory.Pool.Limit()/2) || !s.memory.Grow(bytes) {
+		return ErrTooLarge
 	}
 	return nil
 }

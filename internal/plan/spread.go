@@ -50,7 +50,7 @@ type Step struct {
 	IDs *table.Batch
 }
 
-// SpreadOver makes the plan take its rows from sites, and not from Parts. It is not for latest.
+// SpreadOver makes the plan take its rows from sites, and not from Parts.
 func (p *Plan) SpreadOver(sites Spread) {
 	switch p.spread = sites; {
 	case p.grouper != nil:

@@ -15,28 +15,21 @@ var TrackColumns = []scan.Column{keyColumns[scan.ID], keyColumns[scan.Time], key
 var trackTies = slices.Concat(keyColumns[scan.ID:], keyColumns[:scan.ID])
 
 // feedTracks is a site's part in visits.
-func (p *Plan) feedTracks(step Step, open func() exec.Sink) (err error) {
-	var filter scan.Filter
-	rows := p.track(&filter, p.query.Stats)
-	next, clock := p.sorted(rows, order{}, 1), exec.NewClock(p.ctx)
-	firsts, lasts := step.IDs.Columns[1].Ints, step.IDs.Columns[2].Ints
-	for i, id := range step.IDs.Columns[0].Texts {
-		if id == "" {
-			continue
-		}
-		filter = scan.Filter{ID: id, From: firsts[i], To: lasts[i] + 1}
-		if err = rows.feed(step.Read, open); err == nil {
-			filter.From, filter.To = filter.To, p.Filter.To
-			err = next.feed(step.Read, open)
-		}
-		if err == nil {
-			err = clock.Pace()
-		}
-		if err != nil {
+func (p *Plan) feedTracks(step Step, open func() exec.Sink) error {
+	readers := make([]*follower, coresFor(step.IDs.Len()))
+	for i := range readers {
+		f := &follower{found: &scan.Batch{}}
+		f.track = p.track(&f.filter, &f.stats)
+		f.next, readers[i] = p.sorted(f.track, order{}, 1), f
+	}
+	return p.followAll(readers, step.IDs, func(f *follower, id string, first, last int64) error {
+		f.filter = scan.Filter{ID: id, From: first, To: last + 1}
+		if err := f.track.feed(step.Read, open); err != nil {
 			return err
 		}
-	}
-	return nil
+		f.filter.From, f.filter.To = last+1, p.Filter.To
+		return f.next.feed(step.Read, open)
+	})
 }
 
 // gatherVisits fetches the tracks of a batch of ids at a time. The sorter joins their pieces, on the disk if need be.

@@ -52,11 +52,10 @@ func (p *Plan) visits() (*relation, error) {
 	feed := func(columns []scan.Column, open func() exec.Sink) error {
 		var followers []*follower
 		return visitors.Feed(visitors.columns.Columns, exec.SinkFunc(func(ids *table.Batch, n int) error {
-			const idsPerCore = 8
-			for len(followers) < min(runtime.GOMAXPROCS(0), 1+n/idsPerCore) {
+			for len(followers) < coresFor(n) {
 				followers = append(followers, p.newFollower(columns, open()))
 			}
-			return p.followAll(followers, ids)
+			return p.followAll(followers, ids, (*follower).follow)
 		}))
 	}
 	all := visitColumns.Columns
@@ -64,8 +63,13 @@ func (p *Plan) visits() (*relation, error) {
 	return &relation{title: "the list of visits", columns: &visitColumns, ties: ties, feed: feed}, nil
 }
 
+func coresFor(ids int) int {
+	const idsPerCore = 8
+	return min(runtime.GOMAXPROCS(0), 1+ids/idsPerCore)
+}
+
 // followAll shares out rows of an id, its first time inside and its last.
-func (p *Plan) followAll(followers []*follower, ids *table.Batch) error {
+func (p *Plan) followAll(followers []*follower, ids *table.Batch, follow func(f *follower, id string, first, last int64) error) error {
 	var taken atomic.Int64
 	var running errgroup.Group
 	for _, f := range followers {
@@ -73,7 +77,7 @@ func (p *Plan) followAll(followers []*follower, ids *table.Batch) error {
 			clock := exec.NewClock(p.ctx)
 			for i := int(taken.Add(1) - 1); i < ids.Len() && err == nil; i = int(taken.Add(1) - 1) {
 				if err = clock.Pace(); err == nil && !ids.Columns[0].IsNull(i) {
-					err = f.follow(ids.Columns[0].Texts[i], ids.Columns[1].Ints[i], ids.Columns[2].Ints[i])
+					err = follow(f, ids.Columns[0].Texts[i], ids.Columns[1].Ints[i], ids.Columns[2].Ints[i])
 				}
 			}
 			if err != nil {
