@@ -76,6 +76,7 @@ func (s *simulator) disturb() {
 func TestRandomHistoriesAreSafeAndSettle(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
 			s := newSimulator(t, seed, 1+int(seed%9), 1+int(seed/9%4))
 			s.failures = float64(seed%2) / 4
 			s.scatter(1 + s.random.IntN(30))
@@ -144,9 +145,8 @@ func TestScatteredShardsFormRegions(t *testing.T) {
 	for _, servers := range []int{3, 5, 10} {
 		s := newSimulator(t, 1, servers, 1)
 		s.scatter(300)
-		copies := s.settle()
+		s.settle()
 		s.checkSettled()
-		t.Log(copies, s.census())
 		if regions := s.census().regions; regions > 6*servers {
 			t.Errorf("%d servers have %d regions", servers, regions)
 		}

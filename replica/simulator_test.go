@@ -194,7 +194,8 @@ func (s *simulator) checkSettled() {
 	for _, server := range s.servers {
 		if server.State == Up {
 			up, zones[server.Zone] = append(up, server), true
-		} else if server.State == Draining {
+		}
+		if server.State == Draining {
 			draining++
 		}
 	}
