@@ -105,11 +105,12 @@ func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 			f.Cluster.Secret, err = c.JoinSecret(ctx)
 			err = errors.Join(err, c.Close())
 		}
-		if errors.Is(err, fault.Unauthenticated) || errors.Is(err, fault.Denied) {
+		switch {
+		case errors.Is(err, fault.Unauthenticated) || errors.Is(err, fault.Denied):
 			return usagef(needed)
-		} else if !errors.Is(err, fault.Unavailable) {
+		case !errors.Is(err, fault.Unavailable):
 			return err
-		} else if attempt%100 == 30 {
+		case attempt%100 == 30:
 			f.Logger.Warn("waiting to join", "error", err)
 		}
 		select {

@@ -28,8 +28,10 @@ type tokenFile struct{ tokens *access.Tokens }
 func (f tokenFile) CreateToken(ctx context.Context, token *api.Token) (string, error) {
 	return f.tokens.Create(ctx, token)
 }
-func (f tokenFile) Tokens(context.Context) ([]*api.Token, error)     { return f.tokens.List(), nil }
-func (f tokenFile) RevokeToken(ctx context.Context, name string) error { return f.tokens.Revoke(ctx, name) }
+func (f tokenFile) Tokens(context.Context) ([]*api.Token, error) { return f.tokens.List(), nil }
+func (f tokenFile) RevokeToken(ctx context.Context, name string) error {
+	return f.tokens.Revoke(ctx, name)
+}
 
 // keeperOf needs the store open, since that is what keeps a server from starting meanwhile.
 func (a *app) keeperOf(store pyro.Store) (tokenKeeper, error) {

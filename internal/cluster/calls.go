@@ -44,7 +44,9 @@ func (m *Member) serve(listener net.Listener) {
 	s.Handle(writeMethod, m.answerWrite)
 	s.Handle(snapshotMethod, m.receiveSnapshot)
 	for bulk, method := range raftMethods {
-		s.Handle(method, func(_ context.Context, from uint64, stream peer.Stream) error { return m.host.Listen(from, bulk, stream.Receive) })
+		s.Handle(method, func(_ context.Context, from uint64, stream peer.Stream) error {
+			return m.host.Listen(from, bulk, stream.Receive)
+		})
 	}
 	m.server = s
 	m.jobs.Go(func() {

@@ -170,7 +170,7 @@ func TestCampaignFindsPlantedBugs(t *testing.T) {
 		t.Skip("it builds the command twice more; give -plant")
 	}
 	for name, bug := range map[string]struct{ file, right, wrong string }{
-		"a read skips the quorum":       {"../consensus/read.go", "err == nil && !anyReplica", "false"},
+		"a read skips the quorum":    {"../consensus/read.go", "err == nil && !anyReplica", "false"},
 		"a retry takes effect again": {"../../region/machine.go", "w, known := m.writers[key.Writer]", "w, known := m.writers[key.Owner]"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -207,5 +207,7 @@ func TestADamagedReplicaIsReplaced(t *testing.T) {
 	c.Start(victim)
 	Refused(t, store.Check(ctx, "trips"), fault.Corrupt, victim.Listen)
 	Must(t, store.Put(ctx, "trips", batch))
-	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool { return servertest.IsSafe(s, 3) && store.Check(ctx, "trips") == nil })
+	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
+		return servertest.IsSafe(s, 3) && store.Check(ctx, "trips") == nil
+	})
 }

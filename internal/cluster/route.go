@@ -99,7 +99,8 @@ func (m *Member) assign(places []place, need need, failures []fanout.Failure) (s
 		}
 	}
 	for _, p := range places {
-		server := m.choose(&p, need, failed)
+		// A replica here checks with the leader sooner than the leader could be asked. Several shards are better read in parallel.
+		server := m.choose(&p, need, need == anyVoter || len(places) == 1, failed)
 		if server == 0 {
 			stuck = append(stuck, p)
 			continue
@@ -114,7 +115,7 @@ func (m *Member) assign(places []place, need need, failures []fanout.Failure) (s
 }
 
 // choose returns the server that has failed the request least often, and among those the best placed; or 0.
-func (m *Member) choose(p *place, need need, failed map[uint64]int) (best uint64) {
+func (m *Member) choose(p *place, need need, here bool, failed map[uint64]int) (best uint64) {
 	least := 0
 	for _, replica := range p.Voters {
 		server := consensus.ServerOf(replica)
@@ -122,7 +123,7 @@ func (m *Member) choose(p *place, need need, failed map[uint64]int) (best uint64
 			continue
 		}
 		cost := 4*failed[server] + 3
-		if server == m.self.Server && need == anyVoter {
+		if server == m.self.Server && here {
 			cost -= 3
 		} else if replica == p.leader {
 			cost -= 2

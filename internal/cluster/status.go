@@ -151,7 +151,9 @@ func (m *Member) changeServer(ctx context.Context, name string, edit func(*catal
 // Drain sets whether a server is to lose all its replicas.
 func (m *Member) Drain(ctx context.Context, name string, draining bool) error {
 	return m.changeServer(ctx, name, func(s *catalog.Server) error {
-		others := slices.DeleteFunc(m.members(), func(other catalog.Server) bool { return other.ID == s.ID || other.Draining || m.stateOf(other) == replica.Lost })
+		others := slices.DeleteFunc(m.members(), func(other catalog.Server) bool {
+			return other.ID == s.ID || other.Draining || m.stateOf(other) == replica.Lost
+		})
 		if s.Draining = draining; draining && len(others) < replica.Copies {
 			return fault.Invalid.Errorf("only %d other servers could take the replicas of server %d, and each shard needs %d; let another join first", len(others), s.ID, replica.Copies)
 		}

@@ -49,7 +49,9 @@ func openRoom(t *testing.T, disks map[uint64]*vfs.MemFS) *room {
 		Must(t, err)
 		r.hosts[server], err = Open(Config{
 			Server: server, Node: node, Logger: logger, LogBytes: 4 << 10, Changed: func(Status) {},
-			Connect: func(ctx context.Context, to uint64, bulk bool) (func([]byte) error, error) { return r.connect(ctx, server, to, bulk), nil },
+			Connect: func(ctx context.Context, to uint64, bulk bool) (func([]byte) error, error) {
+				return r.connect(ctx, server, to, bulk), nil
+			},
 			SendSnapshot: func(ctx context.Context, to uint64, s Snapshot) error { return r.copy(ctx, server, to, s) },
 		})
 		Must(t, err)

@@ -18,8 +18,9 @@ import (
 type envelope struct {
 	shard   ShardID
 	message *raftpb.Message
-	floor   uint64
-	sleep   bool
+	// term and floor are the sender's.
+	term, floor uint64
+	sleep       bool
 }
 
 func (e *envelope) appendTo(frame []byte) []byte {
@@ -28,7 +29,7 @@ func (e *envelope) appendTo(frame []byte) []byte {
 		sleep = 1
 	}
 	size := proto.Size(e.message)
-	frame = wire.AppendUints(slices.Grow(frame, size+64), e.shard.Table, e.shard.From, e.floor, sleep, uint64(size))
+	frame = wire.AppendUints(slices.Grow(frame, size+64), e.shard.Table, e.shard.From, e.term, e.floor, sleep, uint64(size))
 	frame, _ = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(frame, e.message) // it has no text to be invalid
 	return frame
 }
@@ -189,8 +190,9 @@ func (h *Host) Listen(server uint64, bulk bool, next func() ([]byte, error)) err
 		}
 		r := wire.NewReader(frame)
 		for r.Require(r.Uvarint() == formatVersion); r.Len() > 0; {
-			e := envelope{shard: ShardID{r.Uvarint(), r.Uvarint()}, floor: r.Uvarint(), sleep: r.Int(1) == 1, message: &raftpb.Message{}}
-			if r.Require(proto.Unmarshal(r.Bytes(), e.message) == nil && ServerOf(e.message.GetFrom()) == server) {
+			e := envelope{shard: ShardID{r.Uvarint(), r.Uvarint()}, term: r.Uvarint(), floor: r.Uvarint(), sleep: r.Int(1) == 1, message: &raftpb.Message{}}
+			// What a follower passes on for another is dropped, as the envelope does not speak for that one.
+			if r.Require(proto.Unmarshal(r.Bytes(), e.message) == nil) && ServerOf(e.message.GetFrom()) == server {
 				h.deliver(e)
 			}
 		}

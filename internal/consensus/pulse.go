@@ -71,14 +71,13 @@ func (r *replica) settled() bool {
 // receive takes a message from another replica.
 func (r *replica) receive(e envelope) {
 	m := e.message
-	step := func() { _ = r.node.Step(m) } // Raft refuses only what is out of date
-	if asked := r.asked; m.GetType() != raftpb.MsgReadIndex {
-		step()
+	if asked := r.asked; m.GetType() == raftpb.MsgReadIndex {
+		r.answerCheck(m, e.term)
+	} else {
+		_ = r.node.Step(m) // Raft refuses only what is out of date
 		if r.advance(); asked != r.asked {
 			r.witness = m.GetFrom()
 		}
-	} else if r.mayConfirm() {
-		r.withWitness(m.GetFrom(), step)
 	}
 	fromLeader := m.GetFrom() == r.leader && m.GetTerm() == r.term
 	if fromLeader {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/fanout"
@@ -48,19 +49,29 @@ func (r *replica) check() (done <-chan struct{}) {
 func (r *replica) askNext() {
 	if r.asked == nil && r.next != nil && !r.closed {
 		r.asked, r.next = r.next, nil
-		r.withWitness(r.witness, r.askAgain)
+		// One follower makes a majority. Should it not answer, the next tick asks all.
+		if r.isMajorityWith(r.witness) && r.host.hears(ServerOf(r.witness)) {
+			r.only = r.witness
+		}
+		r.askAgain()
+		r.advance()
+		r.only = 0
 	}
 }
 
-// withWitness has a check go to one follower, where that makes a majority. Should it not answer, the next tick asks all.
-func (r *replica) withWitness(witness uint64, ask func()) {
-	r.advance()
-	if len(r.applied.Voters) <= 3 && slices.Contains(r.applied.Voters, witness) && r.host.hears(ServerOf(witness)) {
-		r.only = witness
+func (r *replica) isMajorityWith(other uint64) bool {
+	return len(r.applied.Voters) <= 3 && slices.Contains(r.applied.Voters, other) && slices.Contains(r.applied.Voters, r.self)
+}
+
+// answerCheck takes a follower's check, which says what term the follower was in once its read had begun. If that is
+// this leader's, and the two are a majority, then no later leader can have committed anything before the read.
+// That is all which Raft's round of heartbeats would show.
+func (r *replica) answerCheck(m *raftpb.Message, term uint64) {
+	if r.leading() && term == r.term && r.knowsCommit() && r.isMajorityWith(m.GetFrom()) {
+		r.dispatch(&raftpb.Message{Type: raftpb.MsgReadIndexResp.Enum(), From: m.To, To: m.From, Term: &term, Index: r.node.BasicStatus().Commit, Entries: m.Entries})
+	} else if r.mayConfirm() {
+		_ = r.node.Step(m) // Raft refuses only what is out of date
 	}
-	ask()
-	r.advance()
-	r.only = 0
 }
 
 // askAgain is needed because Raft drops a check without a word.
@@ -73,8 +84,13 @@ func (r *replica) askAgain() {
 
 // mayConfirm closes a gap in Raft: a leader without peers answers at once, though after a restart it has yet to learn what it had committed.
 func (r *replica) mayConfirm() bool {
+	return len(r.applied.Voters) > 1 || !r.leading() || r.knowsCommit()
+}
+
+// knowsCommit reports whether an entry of this term has been applied, and so all that earlier leaders committed.
+func (r *replica) knowsCommit() bool {
 	term, _ := r.log.Term(r.applied.Index)
-	return len(r.applied.Voters) > 1 || !r.leading() || term == r.term
+	return term == r.term
 }
 
 func (r *replica) confirmRead(state raft.ReadState) {

@@ -32,9 +32,9 @@ type replica struct {
 	log     *log
 	applied applied
 	// leader is a replica's number, or 0.
-	leader, term     uint64
-	stores, applies  worker
-	proposals        map[uint64]chan outcome
+	leader, term    uint64
+	stores, applies worker
+	proposals       map[uint64]chan outcome
 
 	incoming         *incoming
 	dividing, closed bool
@@ -149,7 +149,7 @@ func (r *replica) dispatch(m *raftpb.Message) {
 	case m.GetTo() == r.self:
 		_ = r.node.Step(m) // Raft refuses only what is out of date
 	case m.GetType() != raftpb.MsgHeartbeat || r.only == 0 || r.only == m.GetTo():
-		r.host.send(envelope{shard: r.id, message: m, floor: r.floor, sleep: r.asleep})
+		r.host.send(envelope{shard: r.id, message: m, term: r.term, floor: r.floor, sleep: r.asleep})
 	}
 }
 
