@@ -24,7 +24,8 @@ const (
 	keyProfile    = 'p'
 	keyRecord     = 'r' // by index in the replicated log
 	keyLabel      = 't'
-	keyRetired    = 'x' // by table and first key, in place of the shard's number
+	keyPromise    = 'v' // by table and first key, as is the next
+	keyRetired    = 'x'
 )
 
 func logKey(kind byte, numbers ...uint64) []byte {

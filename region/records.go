@@ -49,6 +49,25 @@ func (n *Node) Retired(table, from uint64) (uint64, error) {
 	return replica, err
 }
 
+// SetPromise stores the vote of a replica that has no shard here yet.
+func (n *Node) SetPromise(table, from uint64, promise []byte) error {
+	c := n.log.begin()
+	c.set(logKey(keyPromise, table, from), promise)
+	return n.log.commit(c)
+}
+
+// Promise returns what [Node.SetPromise] last stored, or nil.
+func (n *Node) Promise(table, from uint64) ([]byte, error) {
+	return n.log.get(logKey(keyPromise, table, from))
+}
+
+// Sync makes all that shards have followed durable.
+func (n *Node) Sync() error {
+	c := n.log.begin()
+	_ = c.batch.LogData([]byte{0}, nil) // an empty batch would not be synced
+	return n.log.commit(c)
+}
+
 // LogChange is a change to a replica's copy of the replicated log. Its methods take effect in order.
 type LogChange struct {
 	shard *Shard

@@ -104,3 +104,19 @@ func (a *admission) pace(ctx context.Context, started time.Time, worked time.Dur
 		return ctx.Err()
 	}
 }
+
+// pacer holds one query to its share.
+type pacer struct {
+	limits  *admission
+	ctx     context.Context
+	started time.Time
+	worked  atomic.Int64 // a time.Duration
+}
+
+// Pace implements exec.Pacer.
+func (p *pacer) Pace(worked time.Duration) error {
+	if time.Duration(p.worked.Add(int64(worked))) < freeWork {
+		return nil
+	}
+	return p.limits.pace(p.ctx, p.started, worked)
+}

@@ -3,11 +3,13 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/coord"
+	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/region"
 )
 
@@ -20,6 +22,9 @@ func (s *Server) openMember(ctx context.Context, node *region.Node) error {
 		Options: s.config.Cluster, Dir: s.config.Dir, Listen: s.config.Listen, Logger: s.config.Logger,
 		// All servers issue their certificates from the first one's authority, so clients need one CA file.
 		Shared: []string{caKeyFile, caFile},
+		Paced: func(ctx context.Context) context.Context {
+			return exec.WithPacer(ctx, &pacer{limits: s.limits, ctx: ctx, started: time.Now()})
+		},
 		SetTokens: func(tokens []byte) error {
 			defer s.abortUnauthorized()
 			return s.tokens.Use(tokens)
@@ -41,6 +46,7 @@ func (s *Server) openMember(ctx context.Context, node *region.Node) error {
 	if s.member, err = cluster.Start(ctx, node, config); err != nil {
 		return err
 	}
+	s.metrics.addCluster(s.member)
 	s.store, s.tokens.Change = s.member.Store, s.member.ChangeTokens
 	s.background.Go(func() {
 		select {

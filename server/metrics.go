@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"log/slog"
 	"net"
@@ -13,8 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pyro/pyro/internal/cluster"
+	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/internal/protocol"
-	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/region"
 )
 
 // metrics names no table, so any token may read them.
@@ -26,7 +27,7 @@ type metrics struct {
 	rowsRead, rowsWritten, stalls prometheus.Counter
 }
 
-func newMetrics(s *Server) *metrics {
+func newMetrics(s *Server, node *region.Node) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(m.registry)
@@ -43,24 +44,33 @@ func newMetrics(s *Server) *metrics {
 	m.rowsWritten = counter("pyro_rows_written_total", "Rows in writes that succeeded.")
 	m.stalls = counter("pyro_stalled_streams_total", "Queries ended because their client did not read.")
 
-	gauge := func(name, help string, value func() int64) {
-		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
-	}
-	overTables := func(value func(query.TableInfo) int64) func() int64 {
+	overShards := func(value func(fanout.Facts) int64) func() int64 {
 		return func() (sum int64) {
-			tables, _ := s.store.Tables(context.Background()) // it fails only once the store is closed
-			for _, info := range tables {
-				sum += value(info)
+			for _, shard := range node.Shards() {
+				if version, err := shard.Pin(); err == nil {
+					facts, _ := fanout.FactsOf(shard, version, "") // only asking about a writer can fail
+					sum += value(facts)
+					version.Release()
+				}
 			}
 			return sum
 		}
 	}
-	gauge("pyro_queries", "Queries that are running or waiting.", func() int64 { return int64(len(s.running.list())) })
-	gauge("pyro_queries_waiting", "Queries that wait for their turn.", func() int64 { return s.limits.medium.waiting.Load() + s.limits.large.waiting.Load() })
-	gauge("pyro_rows", "Rows stored.", overTables(func(t query.TableInfo) int64 { return t.Rows }))
-	gauge("pyro_segments", "Segment files.", overTables(func(t query.TableInfo) int64 { return int64(t.Segments) }))
-	gauge("pyro_segment_bytes", "Size of the segment files.", overTables(func(t query.TableInfo) int64 { return t.Bytes }))
+	m.gauge("pyro_queries", "Queries that are running or waiting.", func() int64 { return int64(len(s.running.list())) })
+	m.gauge("pyro_queries_waiting", "Queries that wait for their turn.", func() int64 { return s.limits.medium.waiting.Load() + s.limits.large.waiting.Load() })
+	m.gauge("pyro_rows", "Rows stored on this server.", overShards(func(t fanout.Facts) int64 { return t.Rows }))
+	m.gauge("pyro_segments", "Segment files.", overShards(func(t fanout.Facts) int64 { return int64(t.Segments) }))
+	m.gauge("pyro_segment_bytes", "Size of the segment files.", overShards(func(t fanout.Facts) int64 { return t.Bytes }))
 	return m
+}
+
+func (m *metrics) gauge(name, help string, value func() int64) {
+	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+}
+
+func (m *metrics) addCluster(member *cluster.Member) {
+	m.gauge("pyro_cluster_servers_down", "Other servers that this one cannot reach.", func() int64 { return int64(member.ServersDown()) })
+	m.gauge("pyro_cluster_shards_at_risk", "Shards that could not lose another server.", func() int64 { return int64(member.ShardsAtRisk()) })
 }
 
 // meter records the calls of one method.

@@ -35,26 +35,24 @@ func (r *registry) list() []*running {
 
 // running is a query in progress.
 type running struct {
-	server  *Server
-	id      uint64
-	client  *client
-	asked   string  // rows, count or slices
-	stream  *stream // nil unless rows are asked for
-	query   query.Query
-	stats   query.Stats
-	started time.Time
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	server *Server
+	id     uint64
+	client *client
+	asked  string  // rows, count or slices
+	stream *stream // nil unless rows are asked for
+	query  query.Query
+	stats  query.Stats
+	pacer
+	cancel context.CancelCauseFunc
 
 	lane    atomic.Pointer[lane]
 	waiting atomic.Bool
 	rows    atomic.Int64
-	worked  atomic.Int64 // a time.Duration
 	sending atomic.Int64 // the time.Duration from started to the start of a send in progress, or 0
 }
 
 func (s *Server) startQuery(ctx context.Context, asked string, request *api.QueryRequest, stream *stream) (_ *running, err error) {
-	r := &running{server: s, client: clientOf(ctx), asked: asked, stream: stream, started: time.Now()}
+	r := &running{server: s, client: clientOf(ctx), asked: asked, stream: stream, limits: s.limits, started: time.Now()}
 	// Decoding a shape can be real work, which a caller without the right is not given.
 	if err := r.client.Check(access.Read, request.GetTable()); err != nil {
 		return nil, err
@@ -63,7 +61,7 @@ func (s *Server) startQuery(ctx context.Context, asked string, request *api.Quer
 		return nil, err
 	}
 	r.query.Stats = &r.stats
-	r.ctx, r.cancel = context.WithCancelCause(exec.WithPacer(ctx, r))
+	r.ctx, r.cancel = context.WithCancelCause(exec.WithPacer(ctx, &r.pacer))
 	all := &s.running
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -94,14 +92,6 @@ func (r *running) finish(err *error) {
 		s.config.Logger.Warn("slow query", "query", r.id, "table", r.query.Table, "what", r.what(), "caller", r.caller(), "took", took,
 			"rows", r.stats.RowsReturned, "rows_tested", r.stats.RowsTested, "bytes_read", r.stats.Bytes, "status", protocol.Status(*err).Code().String())
 	}
-}
-
-// Pace implements exec.Pacer.
-func (r *running) Pace(worked time.Duration) error {
-	if time.Duration(r.worked.Add(int64(worked))) < freeWork {
-		return nil
-	}
-	return r.server.limits.pace(r.ctx, r.started, worked)
 }
 
 func (r *running) statsFor(request *api.QueryRequest) *api.Stats {

@@ -108,7 +108,7 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 		config: config, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
 		draining: make(chan struct{}), stopped: make(chan struct{}), failed: make(chan error, 1),
 	}
-	s.shapes.Budget, s.metrics = int(config.Memory/16), newMetrics(s)
+	s.shapes.Budget, s.metrics = int(config.Memory/16), newMetrics(s, node)
 	if err := s.open(ctx, node); err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/query"
-	"github.com/pyro/pyro/table"
 )
 
 // Pyro is the store under test.
@@ -50,7 +49,7 @@ func StartServer(ctx context.Context, setup Setup) (*Pyro, error) {
 
 // Load implements System, as the import command does.
 func (p *Pyro) Load(ctx context.Context) error {
-	job := importer.Job{Store: p.Store, Table: workload.Table, BatchBytes: int(min(p.Memory/8, table.MaxBatchBytes))}
+	job := importer.Job{Store: p.Store, Table: workload.Table, BatchBytes: importer.BatchBytes(p.Memory)}
 	return job.Run(ctx, importer.Input{Name: p.CSV})
 }
 

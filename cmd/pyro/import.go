@@ -20,9 +20,6 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// batchesInBudget leaves room for an import's two batches and the store's work on one.
-const batchesInBudget = 8
-
 // importFlags are the flags that are not simply a field of the job.
 type importFlags struct {
 	id, epoch, timeFormat, encoding string
@@ -145,7 +142,7 @@ func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) e
 	if err != nil {
 		return err
 	}
-	job.BatchBytes = int(min(memory/batchesInBudget, table.MaxBatchBytes))
+	job.BatchBytes = importer.BatchBytes(memory)
 	var inputs []importer.Input
 	for i, path := range paths {
 		if path == "-" {

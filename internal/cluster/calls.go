@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -102,7 +103,7 @@ func (m *Member) answer(ctx context.Context, _ uint64, stream peer.Stream) error
 	if err != nil {
 		return err
 	}
-	return m.engine.Answer(ctx, &q, task, stream.Send)
+	return m.engine.Answer(m.config.Paced(ctx), &q, task, stream.Send)
 }
 
 // outdated is what stands for fanout.ErrOutdated in place of a number of rows.
@@ -111,7 +112,7 @@ const outdated = -1
 // Write implements fanout.Shards.
 func (m *Member) Write(ctx context.Context, server uint64, w fanout.Write, command func([]byte) ([]byte, error)) (deleted int64, err error) {
 	entry, err := command(consensus.Head(w))
-	if err != nil {
+	if err = cmp.Or(err, m.checkClock()); err != nil {
 		return 0, err
 	} else if server == m.self.Server {
 		return m.host.Write(ctx, entry)

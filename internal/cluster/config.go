@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json/v2"
 	"errors"
@@ -55,6 +56,8 @@ type Config struct {
 	// Tokens are the directory's own, which Init makes the cluster's. SetTokens is told of the cluster's from then on.
 	Tokens    []byte
 	SetTokens func([]byte) error
+	// Paced returns the context for work that another server asks for.
+	Paced func(context.Context) context.Context
 	// Shared lists files of the directory that a joining server gets a copy of.
 	Shared []string
 }

@@ -135,7 +135,7 @@ func (c *controller) plan(states []replica.Server) bool {
 		c.jobs.Go(func() {
 			statuses, err := c.ask(c.ctx, shards[move.Shard].Leader, moveMethod, c.move, order{p.ID(), p.Epoch, move.Action, move.Server})
 			for _, s := range statuses {
-				c.learn(s)
+				c.shards.merge(&s, false)
 			}
 			if c.report("moving a replica", err) {
 				c.config.Logger.Info(moved[move.Action], "shard", name(p.ID()), "server", move.Server, "reason", move.Reason)

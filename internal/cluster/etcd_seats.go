@@ -53,7 +53,9 @@ func (m *Member) mendEtcd(ctx context.Context) (done bool, err error) {
 			}
 		}
 		switch {
-		case i < 0 || seats[i].Etcd == 0 || seats[i].state == replica.Lost || member.Learner && seats[i].state != replica.Up:
+		// A lost voter stays unless another can take its place, since it may return, and two voters cannot spare one.
+		case i < 0 || seats[i].Etcd == 0 || seats[i].Removed || member.Learner && seats[i].state != replica.Up,
+			seats[i].state == replica.Lost && (len(members) > replica.Copies || nextSeat(seats, nil) != nil):
 			return false, etcd.RemoveMember(ctx, member.ID)
 		case member.Learner:
 			return false, etcd.PromoteMember(ctx, member.ID)

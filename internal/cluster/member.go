@@ -48,6 +48,7 @@ type Member struct {
 	shapes      protocol.ShapeCache
 
 	peers  atomic.Pointer[map[uint64]*neighbour]
+	tables atomic.Pointer[map[uint64]coord.Outline]
 	shards shardMap
 	// changed is raised by every change of the catalog, the shard map, or who is up.
 	changed signal
@@ -79,6 +80,7 @@ func Start(ctx context.Context, node *region.Node, config Config) (_ *Member, er
 	m.engine, m.shapes.Budget = fanout.Engine{Cluster: m, Memory: node.QueryMemory()}, int(node.QueryMemory().Limit()/4)
 	m.Store = coord.OnCluster(m, &m.engine)
 	m.peers.Store(&map[uint64]*neighbour{})
+	m.tables.Store(new(m.Store.Outlines()))
 	if err := m.start(ctx); err != nil {
 		return nil, errors.Join(err, m.shutDown())
 	}
@@ -142,7 +144,7 @@ func (m *Member) become(ctx context.Context, id *identity) (err error) {
 	}
 	m.host, err = consensus.Open(consensus.Config{
 		Server: id.Server, Node: m.node, Logger: m.config.Logger, LogBytes: state.Settings.ShardBytes / 2,
-		Connect: m.connectRaft, SendSnapshot: m.sendSnapshot, Compile: m.compile, Changed: m.learn,
+		Connect: m.connectRaft, SendSnapshot: m.sendSnapshot, Compile: m.compile, Dropped: m.droppedColumns, Changed: m.learn,
 	})
 	if err != nil {
 		return err
@@ -164,7 +166,7 @@ func (m *Member) adopt(state *catalog.State) error {
 	if err := errors.Join(m.Store.SetTables(tables), m.config.SetTokens(state.Tokens), m.setPeers(state)); err != nil {
 		return err
 	}
-	m.setDropped()
+	m.tables.Store(new(m.Store.Outlines()))
 	if state.Servers[m.self.Server].Removed {
 		m.fail(errRemoved)
 	}

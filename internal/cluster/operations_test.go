@@ -211,3 +211,25 @@ func TestADamagedReplicaIsReplaced(t *testing.T) {
 		return servertest.IsSafe(s, 3) && store.Check(ctx, "trips") == nil
 	})
 }
+
+func TestAReplicaThatMissedADeleteAndADropAgreesWithTheOthers(t *testing.T) {
+	t.Parallel()
+	c, ctx := processes(t), t.Context()
+	c.Grow(3)
+	store, victim := c.Dial(), c.Members[2]
+	var rows []table.Row
+	for i := range 40_000 {
+		rows = append(rows, table.Row{Time: time.Unix(int64(i), 0), Attrs: map[string]any{"c": i % 2}})
+	}
+	Must(t, store.CreateTable(ctx, table.Schema{Name: "t"}))
+	victim.Kill()
+	for range 8 { // enough segments for the victim to merge some as it catches up
+		Must(t, store.Append(ctx, "t", Batch(t, rows...)))
+	}
+	_, err := store.Delete(ctx, "t", query.Selection{Where: "c = 1"})
+	Must(t, errors.Join(err, store.AlterTable(ctx, "t", query.Alteration{Drop: []string{"c"}})))
+	c.Start(victim)
+	if n, err := c.Dial(victim).Count(ctx, query.Query{Table: "t"}); n != 4*int64(len(rows)) {
+		t.Errorf("it has %d rows (%v)", n, err)
+	}
+}

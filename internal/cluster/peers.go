@@ -17,6 +17,8 @@ import (
 const (
 	// A poll is answered when there is news, or after pollWait. A server that takes pollPatience is down.
 	pollWait, pollPatience = 400 * time.Millisecond, 1500 * time.Millisecond
+	// mostSkew is well below the hour for which a shard keeps a retry key, by the clocks of those who write to it.
+	mostSkew = 10 * time.Minute
 	// gather is how long news is left to pile up before it is acted on again.
 	gather = 5 * time.Millisecond
 )
@@ -31,6 +33,8 @@ type neighbour struct {
 
 	spell           atomic.Pointer[spell]
 	polled, leaving atomic.Bool
+	// skewed says that its clock is far from this server's.
+	skewed atomic.Bool
 	// revision is that of its copy of the catalog.
 	revision atomic.Int64
 }
@@ -77,6 +81,22 @@ func (m *Member) isUp(server uint64) bool {
 func (m *Member) isDownFor(server uint64, duration time.Duration) bool {
 	p := m.peer(server)
 	return !m.isUp(server) && (p == nil || time.Since(p.spell.Load().since) >= duration)
+}
+
+// checkClock fails if more of the servers that are up disagree with this one's clock than agree with it.
+func (m *Member) checkClock() error {
+	against := 0
+	for _, p := range *m.peers.Load() {
+		if p.skewed.Load() {
+			against++
+		} else if p.isUp() {
+			against--
+		}
+	}
+	if against > 0 {
+		return fault.Unavailable.Errorf("the clock of %s is over %v from the other servers', so it takes no writes", m.config.Advertise, mostSkew)
+	}
+	return nil
 }
 
 // call makes a call to another server, and ends it if that is found to be down.
@@ -138,6 +158,7 @@ type cursor struct {
 
 type news struct {
 	Boot, Version uint64
+	Seconds       int64
 	Statuses      []consensus.Status `json:",omitempty"`
 	Catalog       []catalog.Record   `json:",omitempty"`
 	Leaving       bool               `json:",omitzero"`
@@ -162,6 +183,7 @@ func (m *Member) follow(ctx context.Context, p *neighbour) {
 		if err := m.catalog.Learn(n.Catalog); err != nil {
 			m.fail(err)
 		}
+		p.skewed.Store(err == nil && time.Since(time.Unix(n.Seconds, 0)).Abs() > mostSkew)
 		changed := p.setUp(err == nil)
 		if changed && ctx.Err() == nil {
 			m.logSpell(p, err)
@@ -196,7 +218,7 @@ func (m *Member) answerPoll(ctx context.Context, from uint64, heard cursor) (new
 	defer cancel()
 	for {
 		changed := m.changed.wait()
-		n := news{Boot: m.boot, Version: m.host.Version(), Catalog: m.catalog.State().Since(heard.Revision), Leaving: m.leaving.Load()}
+		n := news{Seconds: time.Now().Unix(), Boot: m.boot, Version: m.host.Version(), Catalog: m.catalog.State().Since(heard.Revision), Leaving: m.leaving.Load()}
 		if n.Boot != heard.Boot || n.Version != heard.Version || n.Catalog != nil || n.Leaving || !pause(ctx, changed, pollWait) {
 			n.Statuses = m.host.Statuses(heard.Version)
 			return n, nil

@@ -26,16 +26,19 @@ const (
 type need uint8
 
 const (
-	// anyVoter serves what it has, a currentVoter first checks with the leader, and only theLeader takes writes.
+	// anyVoter serves what it has. The next two first check with the leader, and only theLeader takes writes.
 	anyVoter need = iota
+	nearVoter
 	currentVoter
 	theLeader
 )
 
 // Route implements fanout.Cluster.
-func (m *Member) Route(ctx context.Context, table uint64, wanted []translator.Span, anyReplica bool, failures []fanout.Failure) ([]fanout.Site, error) {
-	if anyReplica {
+func (m *Member) Route(ctx context.Context, table uint64, wanted []translator.Span, how fanout.Reading, failures []fanout.Failure) ([]fanout.Site, error) {
+	if how.AnyReplica {
 		return m.route(ctx, table, wanted, anyVoter, failures)
+	} else if how.Light {
+		return m.route(ctx, table, wanted, nearVoter, failures)
 	}
 	return m.route(ctx, table, wanted, currentVoter, failures)
 }
@@ -62,7 +65,7 @@ func (m *Member) route(ctx context.Context, table uint64, wanted []translator.Sp
 			return nil, fault.NotFound.Errorf("the table was dropped")
 		case need != anyVoter && slices.ContainsFunc(places, m.lacksMajority):
 			return nil, protocol.NoMajority("for " + m.list(slices.DeleteFunc(places, func(p place) bool { return !m.lacksMajority(p) })))
-		case unknown != nil && (late || m.peersDown() > 0 && time.Since(start) > pollPatience):
+		case unknown != nil && (late || m.ServersDown() > 0 && time.Since(start) > pollPatience):
 			return nil, protocol.NoMajority(fmt.Sprintf("for shard %s: no server that is up has it", m.namer()(consensus.ShardID{Table: table, From: *unknown})))
 		case late && stuck != nil:
 			return nil, fault.Unavailable.Errorf("%s: %s", m.list(stuck), cause)
@@ -99,8 +102,8 @@ func (m *Member) assign(places []place, need need, failures []fanout.Failure) (s
 		}
 	}
 	for _, p := range places {
-		// A replica here checks with the leader sooner than the leader could be asked. Several shards are better read in parallel.
-		server := m.choose(&p, need, need == anyVoter || len(places) == 1, failed)
+		// A replica here checks with the leader sooner than the leader could be asked. Much work in several shards is better done in parallel.
+		server := m.choose(&p, need, need <= nearVoter || len(places) == 1, failed)
 		if server == 0 {
 			stuck = append(stuck, p)
 			continue
@@ -151,7 +154,8 @@ func (m *Member) lacksMajority(p place) bool {
 	return 2*down >= len(p.Voters)
 }
 
-func (m *Member) peersDown() (down int) {
+// ServersDown counts the other servers that this one cannot reach.
+func (m *Member) ServersDown() (down int) {
 	for _, p := range *m.peers.Load() {
 		if !p.isUp() {
 			down++

@@ -17,6 +17,13 @@ type place struct {
 	// leader and broken are numbers of replicas.
 	term, leader uint64
 	broken       []uint64
+	// knowing lists the voters that have reported this epoch.
+	knowing []uint64
+}
+
+// hasLeft reports whether a replica was removed, and most voters know it. Until they do, they may need its vote.
+func (p *place) hasLeft(s *consensus.Status) bool {
+	return p.Epoch >= s.Epoch && p.ReplicaOn(consensus.ServerOf(s.Replica)) != s.Replica && 2*len(p.knowing) > len(p.Voters)
 }
 
 // shardMap is where the shards are. Shards only split and epochs only rise, so reports can be merged in any order.
@@ -32,11 +39,12 @@ func search(places []place, from uint64) (int, bool) {
 }
 
 func (m *Member) learn(s consensus.Status) {
-	m.shards.merge(&s)
+	m.shards.merge(&s, true)
 	m.changed.raise()
 }
 
-func (s *shardMap) merge(status *consensus.Status) {
+// merge takes a report. Only one that is in order, after all earlier ones of its replica, can take something back.
+func (s *shardMap) merge(status *consensus.Status, inOrder bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.version++; s.tables == nil {
@@ -48,13 +56,16 @@ func (s *shardMap) merge(status *consensus.Status) {
 	}
 	p := &s.tables[status.Table][i]
 	if status.Epoch > p.Epoch {
-		p.Descriptor = status.Descriptor
+		p.Descriptor, p.knowing = status.Descriptor, nil
+	}
+	if status.Epoch == p.Epoch && slices.Contains(p.Voters, status.Replica) && !slices.Contains(p.knowing, status.Replica) {
+		p.knowing = append(slices.Clip(p.knowing), status.Replica)
 	}
 	// A replica that knows no leader says nothing against one, unless it was that leader.
-	if status.Term > p.term || status.Term == p.term && (status.Leader != 0 || status.Replica == p.leader) {
+	if status.Term > p.term || status.Term == p.term && (status.Leader != 0 || inOrder && status.Replica == p.leader) {
 		p.term, p.leader = status.Term, status.Leader
 	}
-	if slices.Contains(p.broken, status.Replica) != status.Broken {
+	if inOrder && slices.Contains(p.broken, status.Replica) != status.Broken {
 		if p.broken = slices.DeleteFunc(slices.Clone(p.broken), func(r uint64) bool { return r == status.Replica }); status.Broken {
 			p.broken = append(p.broken, status.Replica)
 		}
@@ -125,7 +136,7 @@ func (m *Member) isDropped(table uint64) bool { return m.catalog.State().Tables[
 
 // namer returns a function that names shards as users see them.
 func (m *Member) namer() func(consensus.ShardID) string {
-	outlines := m.Store.Outlines()
+	outlines := m.outlines()
 	return func(id consensus.ShardID) string { return fmt.Sprintf("%s@%x", outlines[id.Table].Name, id.From) }
 }
 

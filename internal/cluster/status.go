@@ -59,12 +59,12 @@ func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 			byID[s.ID].Etcd = map[bool]string{true: "voter", false: "learner"}[r.EtcdVotes || !up]
 		}
 		for _, d := range r.Replicas {
-			m.shards.merge(&d.Status)
+			m.shards.merge(&d.Status, false)
 			details[d.ID()], byID[s.ID].Bytes = append(details[d.ID()], d), byID[s.ID].Bytes+d.Bytes
 		}
 	}
 	var fragile []place
-	name, outlines, places := m.namer(), m.Store.Outlines(), m.shards.all(m.isDropped)
+	name, outlines, places := m.namer(), m.outlines(), m.shards.all(m.isDropped)
 	for i, s := range m.shardStates(places) {
 		p := places[i]
 		shard := &api.ShardStatus{Table: outlines[p.Table].Name, Name: name(p.ID()), From: p.From, To: p.To, Leader: s.Leader, Voters: s.Voters, Learners: s.Learners}
@@ -97,6 +97,17 @@ func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 		status.Risks = append(status.Risks, risk)
 	}
 	return status
+}
+
+// ShardsAtRisk counts those that could not lose another server, by what this one knows without asking.
+func (m *Member) ShardsAtRisk() (n int) {
+	for _, s := range m.shardStates(m.shards.all(m.isDropped)) {
+		failed := func(server uint64) bool { return !m.isUp(server) || slices.Contains(s.Broken, server) }
+		if voters := len(s.Voters); !couldLoseOne(len(slices.DeleteFunc(s.Voters, failed)), voters) {
+			n++
+		}
+	}
+	return n
 }
 
 func couldLoseOne(working, voters int) bool { return working-1 > voters/2 }

@@ -17,7 +17,6 @@ import (
 	"github.com/pyro/pyro/internal/protocol"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
-	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/replica"
 	"github.com/pyro/pyro/table"
 )
@@ -58,16 +57,11 @@ func (m *Member) ChangeTokens(ctx context.Context, change func([]byte) ([]byte, 
 	})
 }
 
-// setDropped lets merges leave out the columns that tables no longer have.
-func (m *Member) setDropped() {
-	for id, outline := range m.Store.Outlines() {
-		if len(outline.Dropped) > 0 {
-			_ = m.host.EachShard(id, func(shard *region.Shard) error { // it cannot fail
-				shard.SetDropped(outline.Dropped)
-				return nil
-			})
-		}
-	}
+func (m *Member) outlines() map[uint64]coord.Outline { return *m.tables.Load() }
+
+func (m *Member) droppedColumns(table uint64) ([]scan.ColumnID, int64) {
+	outline := m.outlines()[table]
+	return outline.Dropped, outline.Revision
 }
 
 // condition is all that the meaning of a delete's Where depends on.

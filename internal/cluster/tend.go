@@ -26,11 +26,10 @@ func (m *Member) tendReplicas() {
 			newest, _ := m.shards.get(s.ID())
 			if m.isDropped(s.Table) {
 				m.report("removing a dropped table's replica", m.host.Discard(s.ID(), math.MaxUint64))
-			} else if newest.Epoch >= s.Epoch && newest.Voters != nil && newest.ReplicaOn(m.self.Server) != s.Replica {
+			} else if newest.hasLeft(&s) {
 				m.report("removing a replica", m.host.Discard(s.ID(), s.Replica))
 			}
 		}
-		m.setDropped()
 		// However many changes there are, this takes a small share of a core.
 		if !pause(m.ctx, nil, min(10*time.Since(start), 4*gather)) || !pause(m.ctx, changed, rest) {
 			return

@@ -119,6 +119,10 @@ func (r *replica) follow(run *writeRun, revision int64) error {
 			r.settle(run.proposals[i], outcome{step.Deleted, errors.Join(run.refusals[i], step.Err)})
 		}
 	})
+	// Until the log has passed a drop, it may still bring a delete that tests the column.
+	if columns, since := r.host.config.Dropped(r.id.Table); next.Revision >= since && len(columns) > 0 {
+		r.log.shard.SetDropped(columns)
+	}
 	r.host.noteWrite(r.id)
 	return err
 }
@@ -146,6 +150,10 @@ func (r *replica) changeReplicas(raw *raftpb.Entry) error {
 		next.Descriptor = next.with(change)
 	}
 	if _, err := r.log.shard.Follow(r.ctx, []region.Step{{Note: next.encode()}}); err != nil {
+		return err
+	}
+	// A replica that is removed goes once most others say that they know, so they must not forget.
+	if err := r.host.config.Node.Sync(); err != nil {
 		return err
 	}
 	r.do(func() {

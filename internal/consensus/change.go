@@ -82,8 +82,14 @@ func (h *Host) Add(ctx context.Context, id ShardID, server uint64) error {
 		case slices.Contains(d.Voters, replica):
 			return nil
 		default:
-			err = r.until(ctx, func() bool { return r.caughtUp(replica) || r.applied.Epoch != d.Epoch })
-			if err == nil {
+			failed := false
+			err = r.until(ctx, func() bool {
+				failed = r.failedCopy == replica
+				return failed || r.caughtUp(replica) || r.applied.Epoch != d.Epoch
+			})
+			if failed {
+				return r.unavailable("could not be copied")
+			} else if err == nil {
 				err = r.change(ctx, d.Epoch, raftpb.ConfChangeAddNode, replica)
 			}
 		}

@@ -41,6 +41,8 @@ type Config struct {
 	SendSnapshot func(ctx context.Context, server uint64, snapshot Snapshot) error
 	// Compile turns a delete's condition into a test that never fails, and is the same on every server.
 	Compile func(condition []byte) (scan.Predicate, error)
+	// Dropped returns the columns that a table no longer has, and a revision of its schema that lacks them.
+	Dropped func(table uint64) ([]scan.ColumnID, int64)
 	// Changed is told of each change of a replica's status. It must not wait, or call the host.
 	Changed func(Status)
 }
@@ -54,6 +56,8 @@ type Host struct {
 	version atomic.Uint64
 	links   links
 
+	// arising is held, before any other lock but applying, to make a replica or to vote for one that is absent.
+	arising sync.Mutex
 	// mu is taken after a replica's.
 	mu       sync.RWMutex
 	replicas map[ShardID]*replica
@@ -110,6 +114,8 @@ func (h *Host) adopt(shard *region.Shard, self uint64, records region.Records, f
 	if err != nil {
 		return err
 	}
+	h.arising.Lock()
+	defer h.arising.Unlock()
 	if h.gaveUp(state.ID(), self) {
 		return shard.Drop()
 	}

@@ -49,6 +49,7 @@ func openRoom(t *testing.T, disks map[uint64]*vfs.MemFS) *room {
 		Must(t, err)
 		r.hosts[server], err = Open(Config{
 			Server: server, Node: node, Logger: logger, LogBytes: 4 << 10, Changed: func(Status) {},
+			Dropped: func(uint64) ([]scan.ColumnID, int64) { return nil, 0 },
 			Connect: func(ctx context.Context, to uint64, bulk bool) (func([]byte) error, error) {
 				return r.connect(ctx, server, to, bulk), nil
 			},
@@ -233,4 +234,25 @@ func TestPowerCutOfAllServersLosesNothing(t *testing.T) {
 	if r.expect(acknowledged.Load()); snapshots+r.snapshots.Load() == 0 {
 		t.Error("no replica was ever copied")
 	}
+}
+
+func TestAShardThatAServerNeverHadElectsALeaderWithItsVote(t *testing.T) {
+	r := openRoom(t, map[uint64]*vfs.MemFS{1: vfs.NewMem(), 2: vfs.NewMem(), 3: vfs.NewMem()})
+	defer r.close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	seq := uint64(0)
+	for _, absent := range []uint64{3, 1} {
+		r.absent.Store(absent)
+		for range 200 {
+			if seq++; !r.write(ctx, seq) {
+				t.Fatalf("without server %d, write %d never got through", absent, seq)
+			}
+			if seq%50 == 0 {
+				time.Sleep(electionTicks * tick / 2) // so that the leader finds the other silent, and cuts its log
+			}
+		}
+	}
+	r.absent.Store(0)
+	r.expect(seq)
 }

@@ -227,31 +227,6 @@ func (h *Host) deliver(e envelope) {
 	}
 }
 
-// answerForAbsent speaks for a replica that is yet to be made, so that its leader sends a snapshot. It has no vote
-// to give, but a request for one is kept a moment: the split that makes the replica may be about to be applied.
-func (h *Host) answerForAbsent(e envelope) (madeMeanwhile *replica) {
-	const mostKept = 4
-	m := e.message
-	reply := &raftpb.Message{From: m.To, To: m.From, Term: m.Term}
-	switch m.GetType() {
-	case raftpb.MsgApp:
-		reply.Type, reply.Index, reply.Reject = raftpb.MsgAppResp.Enum(), m.Index, new(true)
-	case raftpb.MsgHeartbeat:
-		reply.Type = raftpb.MsgHeartbeatResp.Enum()
-	default:
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if h.replicas[e.shard] == nil && len(h.early[e.shard]) < mostKept {
-			h.early[e.shard] = append(h.early[e.shard], e)
-		}
-		return h.replicas[e.shard]
-	}
-	if !h.gaveUp(e.shard, m.GetTo()) {
-		h.send(envelope{shard: e.shard, message: reply})
-	}
-	return nil
-}
-
 func (h *Host) setTicking(r *replica, ticking bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

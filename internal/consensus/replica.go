@@ -41,6 +41,8 @@ type replica struct {
 	broken           error
 	// floor is the last entry that no other replica needs.
 	floor uint64
+	// failedCopy is a replica that could not be sent a snapshot just now.
+	failedCopy uint64
 	// version is the host's when the replica's status last changed.
 	version uint64
 	reads
@@ -65,6 +67,13 @@ func (h *Host) newReplica(id ShardID, self uint64, shard *region.Shard, state ap
 		if r.log, err = loadLog(shard, &r.applied, vote); err != nil {
 			return nil, err
 		}
+	}
+	promised, err := h.promise(id)
+	if err != nil {
+		return nil, err
+	}
+	if v := &r.log.vote; promised.replica == self && (promised.term > v.term || promised.term == v.term && v.candidate == 0) {
+		v.term, v.candidate = promised.term, promised.candidate
 	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.term = r.log.vote.term

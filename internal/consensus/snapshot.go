@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -38,10 +39,29 @@ func (r *replica) sendSnapshot(m *raftpb.Message) {
 	if err != nil {
 		status = raft.SnapshotFailure
 		if !errors.Is(err, fault.Unavailable) && r.ctx.Err() == nil {
-			r.host.config.Logger.Warn("a replica could not be copied", "shard", r.id, "to", ServerOf(m.GetTo()), "error", err)
+			r.copyFailed(m.GetTo(), err)
 		}
 	}
 	r.do(func() { r.node.ReportSnapshot(m.GetTo(), status) })
+}
+
+// copyFailed finds out whether this replica's own files are the cause, and else holds the next attempt back.
+func (r *replica) copyFailed(to uint64, err error) {
+	const rest = 10 * time.Second
+	r.host.config.Logger.Warn("a replica could not be copied", "shard", r.id, "to", ServerOf(to), "error", err)
+	var shard *region.Shard
+	var others bool
+	r.do(func() { r.failedCopy, shard, others = to, r.log.shard, len(r.applied.Voters) > 1 })
+	if others && !errors.Is(err, fault.NoSpace) {
+		if damage := shard.Check(r.ctx); errors.Is(damage, fault.Corrupt) {
+			r.do(func() { r.giveUp(damage) })
+		}
+	}
+	select {
+	case <-time.After(rest):
+	case <-r.ctx.Done():
+	}
+	r.do(func() { r.failedCopy = 0 })
 }
 
 // takeSnapshot describes the shard as it is now, which may be later than Raft's message says.
@@ -101,6 +121,8 @@ func (h *Host) ReceiveSnapshot(ctx context.Context, offer []byte, accept func() 
 	}
 	r, err := h.find(offered.ID())
 	if err != nil {
+		h.arising.Lock()
+		defer h.arising.Unlock()
 		r, err = h.newReplica(offered.ID(), self, nil, applied{}, nil)
 	}
 	if err != nil || !r.offer(m, in) {

@@ -78,9 +78,11 @@ func (v vote) after(m *raftpb.Message) vote {
 
 // cutLog forgets applied entries that no replica needs, or that are past the limit whoever needs them.
 func (r *replica) cutLog() {
-	through, step := min(r.floor, r.applied.Index), int64(cutBytes)
-	if r.log.bytesThrough(r.applied.Index) > r.host.config.LogBytes+slackBytes {
-		through = r.applied.Index
+	// Raft hears of applied entries a whole batch at a time, and until then may read them again.
+	applied := min(r.applied.Index, r.node.BasicStatus().Applied)
+	through, step := min(r.floor, applied), int64(cutBytes)
+	if r.log.bytesThrough(applied) > r.host.config.LogBytes+slackBytes {
+		through = applied
 	}
 	if r.asleep {
 		step = idleCutBytes

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
@@ -116,7 +117,7 @@ func (*local) delete(ctx context.Context, t *entry, d *definition, what deletion
 	return t.shard.DeleteIf(ctx, &what.filter, key, func() bool { return what.filter.Where == nil || t.definition.Load() == d })
 }
 
-func (*local) repeats(_ context.Context, t *entry, _ *scan.Batch, key query.RetryKey) (bool, error) {
+func (*local) repeats(_ context.Context, t *entry, _ *scan.Batch, _ geom.Shape, key query.RetryKey) (bool, error) {
 	return t.shard.Repeats(key)
 }
 

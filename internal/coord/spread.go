@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
@@ -80,8 +81,9 @@ func (s *Store) SetTables(all []Stored) error {
 
 // Outline is what a cluster's servers need to know of a definition.
 type Outline struct {
-	Name    string
-	Dropped []scan.ColumnID
+	Name     string
+	Dropped  []scan.ColumnID
+	Revision int64
 }
 
 // Outlines returns that of each table, by id.
@@ -89,7 +91,7 @@ func (s *Store) Outlines() map[uint64]Outline {
 	outlines := map[uint64]Outline{}
 	for _, t := range *s.tables.Load() {
 		d := t.definition.Load()
-		outlines[t.id] = Outline{d.Name, d.Dropped}
+		outlines[t.id] = Outline{d.Name, d.Dropped, d.revision}
 	}
 	return outlines
 }
@@ -169,8 +171,8 @@ func (s *spread) catchUp(ctx context.Context, t *entry, d *definition) error {
 	return fault.NotFound.Errorf("table %q was dropped", d.Name)
 }
 
-func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error) {
-	return fanout.Repeats(ctx, s.cluster, t.id, rows, key)
+func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
+	return fanout.Repeats(ctx, s.cluster, t.id, rows, shape, key)
 }
 
 // read runs a query, and again if the table's definition proves outdated.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
@@ -46,8 +47,8 @@ type home interface {
 	add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error
 	// delete fails with region.ErrOutdated if the filter must be made again for a newer definition.
 	delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (int64, error)
-	// repeats reports whether a write has been made, for a batch with these positions or else for any.
-	repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error)
+	// repeats reports whether a write has been made, for a batch with these positions or else for a shape.
+	repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error)
 
 	rows(ctx context.Context, t *entry, q *query.Query, yield func(*table.Batch, error) bool) error
 	count(ctx context.Context, t *entry, q *query.Query) (int64, error)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
@@ -44,7 +45,7 @@ func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options
 					return s.home.add(ctx, t, d, fitted, replace, key)
 				}
 				// A repeated write must not be judged by a schema that has changed since.
-				if repeated, err := s.repeats(ctx, t, &scan.Batch{Batch: *rows}, key); repeated || err != nil {
+				if repeated, err := s.repeats(ctx, t, &scan.Batch{Batch: *rows}, nil, key); repeated || err != nil {
 					return err
 				}
 			}
@@ -55,11 +56,11 @@ func (s *Store) add(ctx context.Context, name string, rows *table.Batch, options
 	})
 }
 
-func (s *Store) repeats(ctx context.Context, t *entry, rows *scan.Batch, key query.RetryKey) (bool, error) {
+func (s *Store) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
 	if key.Writer == "" {
 		return false, nil
 	}
-	return s.home.repeats(ctx, t, rows, key)
+	return s.home.repeats(ctx, t, rows, shape, key)
 }
 
 // makeRoom returns the edit, if one is needed, after which a table takes some rows.
@@ -101,7 +102,7 @@ func (s *Store) delete(ctx context.Context, t *entry, rows query.Selection, key 
 	d, what := t.definition.Load(), deletion{Selection: rows, now: time.Now()}
 	if what.filter, err = plan.Select(&d.planned, rows, what.now); err != nil {
 		// A retry gets its first answer, whatever has become of the columns that it names.
-		if repeated, _ := s.repeats(ctx, t, nil, key); !repeated {
+		if repeated, _ := s.repeats(ctx, t, nil, what.filter.Shape, key); !repeated {
 			return 0, err
 		}
 		what = deletion{}

@@ -65,7 +65,7 @@ func (s *search) feed(columns []scan.Column, sink Sink, open func() Sink) {
 		if open != nil && s.wantsHelp() {
 			for range helperCount() {
 				other := open()
-				s.helpers.Go(func() { s.feed(columns, other, nil) })
+				s.startHelper(func() { s.feed(columns, other, nil) })
 			}
 		}
 		if source, ok := part.Source.(scan.Digester); ok && settler != nil {

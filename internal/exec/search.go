@@ -6,7 +6,9 @@ package exec
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -201,7 +203,9 @@ func (s *search) wantsHelp() bool {
 	s.helped = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	inRange := func(p Part) bool { return p.Source.Summary().First < s.filter.To && p.Source.Summary().Last >= s.filter.From }
+	inRange := func(p Part) bool {
+		return p.Source.Summary().First < s.filter.To && p.Source.Summary().Last >= s.filter.From
+	}
 	return helperCount() > 0 && (s.taken < len(s.candidates) || slices.ContainsFunc(s.parts, inRange))
 }
 
@@ -209,6 +213,18 @@ func helperCount() int { return runtime.GOMAXPROCS(0) - 1 }
 
 func (s *search) startHelpers(help func()) {
 	for range helperCount() {
-		s.helpers.Go(help)
+		s.startHelper(help)
 	}
+}
+
+// startHelper turns a panic into the search's error, since no caller could recover it on this goroutine.
+func (s *search) startHelper(help func()) {
+	s.helpers.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.retire(new(worker), fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()))
+			}
+		}()
+		help()
+	})
 }

@@ -25,13 +25,20 @@ type Cluster interface {
 	// Route returns whom to ask for each shard that overlaps one of the sorted spans. Shards only ever split,
 	// so spans that Route has returned before are always tiled exactly. After failures it pauses, and avoids
 	// those servers where it can. Its own error is final.
-	Route(ctx context.Context, table uint64, wanted []translator.Span, anyReplica bool, failures []Failure) ([]Site, error)
+	Route(ctx context.Context, table uint64, wanted []translator.Span, how Reading, failures []Failure) ([]Site, error)
 	// Pin pins this server's replicas that tile the sorted spans exactly. Unless anyReplica is set, each
 	// has every write that was acknowledged before the call. The caller releases their versions.
 	Pin(ctx context.Context, table uint64, spans []translator.Span, anyReplica bool) ([]Pinned, error)
 	// Ask has another server answer a task, and passes each of its replies on in order. It returns nil
 	// only if that server's Answer did. Of an error, only the kind and the message arrive.
 	Ask(ctx context.Context, server uint64, q *query.Query, task []byte, reply func([]byte) error) error
+}
+
+// Reading is what the choice of replicas depends on.
+type Reading struct {
+	AnyReplica bool
+	// Light says that each shard will have less work than it takes to ask another server.
+	Light bool
 }
 
 // Site is some shards, in order, and the server to ask for them.

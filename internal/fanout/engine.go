@@ -151,7 +151,9 @@ func (c *coordinator) route(wanted []translator.Span, failures []Failure) ([]Sit
 	if len(wanted) == 0 {
 		return nil, c.ctx.Err()
 	}
-	sites, err := c.Cluster.Route(c.ctx, c.table.ID, wanted, c.query.AnyReplica, failures)
+	q := c.query
+	light := q.ID != "" || q.Nearest != nil || q.Latest && q.Shape != nil || areFew(wanted)
+	sites, err := c.Cluster.Route(c.ctx, c.table.ID, wanted, Reading{q.AnyReplica, light}, failures)
 	if err == nil && !covers(spansOf(sites), wanted) {
 		return nil, errCoverage
 	}

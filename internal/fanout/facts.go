@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
@@ -49,13 +50,13 @@ func Inspect(ctx context.Context, shards Shards, table uint64, writer string) (F
 	return inspect(ctx, shards, table, []translator.Span{translator.Everywhere}, writer)
 }
 
-// Repeats reports whether every shard that has some of the rows has taken a write. Without rows, it is whether any shard has.
-func Repeats(ctx context.Context, shards Shards, table uint64, rows *scan.Batch, key query.RetryKey) (bool, error) {
-	if rows == nil {
-		facts, err := Inspect(ctx, shards, table, key.Writer)
-		return err == nil && facts.Seq >= key.Seq, err
+// Repeats reports whether a write has been taken by every shard that has some of its rows or, without rows, of its shape.
+func Repeats(ctx context.Context, shards Shards, table uint64, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
+	spans := translator.Spans(shape)
+	if rows != nil {
+		spans = newCut(rows, shards.Starts(table)).spans()
 	}
-	facts, err := inspect(ctx, shards, table, newCut(rows, shards.Starts(table)).spans(), key.Writer)
+	facts, err := inspect(ctx, shards, table, spans, key.Writer)
 	return err == nil && facts.LeastSeq >= key.Seq, err
 }
 

@@ -77,7 +77,7 @@ func (s *servers) split(ctx context.Context, table uint64, i int) error {
 	return err
 }
 
-func (s *servers) Route(ctx context.Context, table uint64, wanted []translator.Span, _ bool, failures []fanout.Failure) (sites []fanout.Site, err error) {
+func (s *servers) Route(ctx context.Context, table uint64, wanted []translator.Span, _ fanout.Reading, failures []fanout.Failure) (sites []fanout.Site, err error) {
 	const mostShards = 16
 	s.mu.Lock()
 	defer s.mu.Unlock()

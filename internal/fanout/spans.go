@@ -15,19 +15,28 @@ var errCoverage = errors.New("the shards that answered do not cover the query's 
 // spansAround is translator.Spans, but rougher for a shape within a few kilometres.
 // A close cover of that takes as long as a small query, and seldom spares it a shard.
 func spansAround(shape geom.Shape) []translator.Span {
-	const mostRanges, fewKeys = 4, 1 << 36
+	const mostRanges = 4
 	if shape == nil {
 		return everywhere
 	}
 	var buffer [4 * mostRanges]translator.Range
-	spans, keys := make([]translator.Span, 0, mostRanges), uint64(0)
+	spans := make([]translator.Span, 0, mostRanges)
 	for _, r := range translator.Cover(buffer[:0], curve.Moore, shape, mostRanges) {
-		spans, keys = append(spans, translator.Span{From: r.From, To: r.To}), keys+r.To-r.From
+		spans = append(spans, translator.Span{From: r.From, To: r.To})
 	}
-	if keys > fewKeys {
+	if !areFew(spans) {
 		return translator.Spans(shape)
 	}
 	return spans
+}
+
+// areFew reports whether some spans have no more keys than a few kilometres across have.
+func areFew(spans []translator.Span) bool {
+	keys := uint64(0)
+	for _, s := range spans {
+		keys += s.To - s.From
+	}
+	return keys <= 1<<36
 }
 
 // spansOf returns all spans of some sites, sorted.

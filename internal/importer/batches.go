@@ -16,6 +16,9 @@ type batch struct {
 	line int64 // of its last row
 }
 
+// BatchBytes returns the size of batches that leaves room in a memory budget for two, and for the store's work on one.
+func BatchBytes(memory int64) int { return int(min(memory/8, table.MaxBatchBytes)) }
+
 // batches streams the rows that start after a line. It fills one batch while the caller
 // has the other, which is valid until the next step of the loop. An error comes last.
 // If firstEnd is not 0, the first batch has exactly the rows up to that line, whatever their size.

@@ -49,17 +49,17 @@ func settle(b *testing.B, store *client.Client) (status *api.ClusterStatusRespon
 
 // BenchmarkCluster times three servers beside one, which take turns.
 func BenchmarkCluster(b *testing.B) {
-	one, c := serve(b), threeServers(b, "--shard-size", "256MiB")
+	one, c := serve(b), threeServers(b, "--shard-size", "128MiB")
 	all := c.Dial()
 	check(realWorkload(b).Load(ctx, all))
 	b.Log(len(settle(b, all).Shards), "shards")
 	for _, m := range c.Members {
 		ask(c.Dial(m), pyro.Query{Table: "trips", AnyReplica: true}, false)
 	}
-	for _, class := range []workload.Class{
-		{Name: "box100m-1h", Where: workload.Square(100), Window: time.Hour},
-		{Name: "box1km-1h", Where: workload.Square(1000), Window: time.Hour},
-	} {
+	for _, class := range realWorkload(b).Classes {
+		if !slices.Contains([]string{"box100m-1h", "box1km-1h", "nearest10-1h", "track-1d"}, class.Name) {
+			continue
+		}
 		for _, way := range []struct {
 			name       string
 			store      pyro.Store
