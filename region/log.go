@@ -55,7 +55,7 @@ func (pebbleLogger) Fatalf(format string, args ...any)   { panic(fmt.Errorf(form
 func openLog(fs vfs.FS, path string, lock *pebble.Lock, options *Options, fresh bool) (_ *log, err error) {
 	l := &log{path: path}
 	defer l.catch(&err)
-	l.db, err = pebble.Open(path, &pebble.Options{
+	settings := &pebble.Options{
 		FS: orderedFS{fs}, Lock: lock, Logger: pebbleLogger{options.Logger}, ErrorIfNotExists: !fresh,
 		// From this format on, damage in the middle of Pebble's own log is an error and not its end.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
@@ -65,7 +65,10 @@ func openLog(fs vfs.FS, path string, lock *pebble.Lock, options *Options, fresh 
 		FlushDelayDeleteRange: 10 * time.Second,
 		// The error reaches whoever was reading, and Pebble's own answer is to end the process.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
-	})
+	}
+	// Entries are deleted within seconds, so compressing them would save nothing.
+	settings.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	l.db, err = pebble.Open(path, settings)
 	if pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) {
 		return nil, fault.Corrupt.Errorf("the log in %s is damaged: %w", path, err)
 	} else if err != nil {

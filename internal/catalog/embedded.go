@@ -41,6 +41,7 @@ func (e Embedded) Start() (*embed.Etcd, error) {
 		config.InitialCluster, config.ClusterState = strings.Join(e.Members, ","), embed.ClusterStateFlagExisting
 	}
 	config.PeerTLSInfo, config.ClientTLSInfo, config.EnableGRPCGateway = e.TLS, e.TLS, false
+	config.TickMs = config.ElectionMs / 5 // the fewest heartbeats that etcd allows
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModeRevision, "1000"
 	// Members join as learners, which is safe without the five seconds that this check waits after each change.
 	config.StrictReconfigCheck = false

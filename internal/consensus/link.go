@@ -255,11 +255,14 @@ func (h *Host) keepTime() {
 		for _, r := range awake {
 			r.do(r.tick)
 		}
-		h.ping()
+		h.ping(n%pingTicks == 0)
 	}
 }
 
-func (h *Host) ping() {
+// Pings are most of what an idle server does.
+const pingTicks = 3
+
+func (h *Host) ping(due bool) {
 	all := h.links.byServer.Load()
 	if all == nil {
 		return
@@ -270,6 +273,8 @@ func (h *Host) ping() {
 		} else if l.silence >= electionTicks {
 			h.setUp(server, l, false)
 		}
-		l.control.nudge()
+		if due {
+			l.control.nudge()
+		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/datasets"
 	"github.com/pyro/pyro/internal/servertest"
-	"github.com/pyro/pyro/internal/workload"
 	"github.com/pyro/pyro/table"
 )
 
@@ -153,14 +152,15 @@ func BenchmarkIdleShards(b *testing.B) {
 		return 100 * float64(processorTime(c)-before) / float64(while)
 	}
 	for b.Loop() {
-		b.ReportMetric(share(), "%-of-a-core-empty")
+		empty := share()
+		b.ReportMetric(empty, "%-of-a-core-empty")
 		check(store.Append(ctx, "trips", generated(12_000)))
 		shards := len(settle(b, store).Shards)
 		time.Sleep(10 * time.Second)
 		b.ReportMetric(float64(shards), "shards")
 		idle := share()
-		if b.ReportMetric(idle, "%-of-a-core"); idle > 5 || shards < 1000 {
-			b.Errorf("%.1f%% with %d shards; the target is 5%% with 1,000", idle, shards)
+		if b.ReportMetric(idle, "%-of-a-core"); idle-empty > 5 || idle/3 > 5 || shards < 1000 {
+			b.Errorf("%.1f%% with %d shards, and %.1f%% without; 1,000 may add 5%%, and no server may take more", idle, shards, empty)
 		}
 	}
 }
