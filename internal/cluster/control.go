@@ -63,9 +63,9 @@ func (m *Member) layout() ([]replica.Server, []replica.Shard) {
 // controls reports whether this server is the one that moves replicas: the first that is up.
 // For a moment two may think so. That wastes work at worst, since each move goes through the shard's log.
 func (m *Member) controls(states []replica.Server) bool {
-	works := func(s replica.Server) bool { return s.State == replica.Up || s.State == replica.Draining }
-	first := slices.IndexFunc(states, works)
-	return first >= 0 && states[first].ID == m.self.Server
+	// To a server that has just started, all others are down.
+	first := slices.IndexFunc(states, func(s replica.Server) bool { return !m.isDownFor(s.ID, pollPatience) })
+	return first >= 0 && states[first].ID == m.self.Server && !m.leaving.Load()
 }
 
 // controller is the moves in progress.

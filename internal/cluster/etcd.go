@@ -32,6 +32,9 @@ type etcdRole struct {
 
 func (r *etcdRole) stop() {
 	if e := r.running.Swap(nil); e != nil {
+		// Stop waits long to hand its lead to members that are stopping too. Close alone waits for one that never became ready.
+		defer time.AfterFunc(time.Second, e.Server.HardStop).Stop()
+		e.Server.Stop()
 		e.Close()
 	}
 }
@@ -39,7 +42,11 @@ func (r *etcdRole) stop() {
 // ready reports whether the member could stand in for another.
 func (r *etcdRole) ready() bool {
 	e := r.running.Load()
-	return e != nil && isClosed(e.Server.ReadyNotify()) && !isClosed(e.Server.StopNotify()) && e.Server.Lead() != 0 && !e.Server.IsLearner()
+	if e == nil || !isClosed(e.Server.ReadyNotify()) || isClosed(e.Server.StopNotify()) || e.Server.Lead() == 0 {
+		return false
+	}
+	self := e.Server.Cluster().Member(e.Server.MemberID()) // nil once it has been removed
+	return self != nil && !self.IsLearner
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -180,7 +187,9 @@ func (m *Member) runEtcd(wanted uint64) error {
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(listed, func(member catalog.Member) bool { return member.ID == wanted && !member.Started }) {
+		if i := slices.IndexFunc(listed, func(member catalog.Member) bool { return member.ID == wanted }); i < 0 {
+			return fault.Unavailable.Errorf("the member has been removed again")
+		} else if listed[i].Started {
 			return fault.Corrupt.Errorf("%s has lost its data; stop this server, empty its directory, and join again", folder)
 		}
 		for _, member := range listed {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pyro/pyro/internal/catalog"
 	"github.com/pyro/pyro/replica"
@@ -26,6 +27,9 @@ func (m *Member) etcdSeats() (seats []etcdSeat) {
 }
 
 func (s *etcdSeat) url() string { return catalog.URL(port(s.Address, etcdPeerPort)) }
+
+// Etcd allows one learner at a time, so one that is down must not hold up the next for long.
+const learnerPatience = 5 * time.Second
 
 // mendEtcd takes one step towards three voters on servers that are to stay, and reports whether none was needed.
 func (m *Member) mendEtcd(ctx context.Context) (done bool, err error) {
@@ -54,7 +58,7 @@ func (m *Member) mendEtcd(ctx context.Context) (done bool, err error) {
 		}
 		switch {
 		// A lost voter stays unless another can take its place, since it may return, and two voters cannot spare one.
-		case i < 0 || seats[i].Etcd == 0 || seats[i].Removed || member.Learner && seats[i].state != replica.Up,
+		case i < 0 || seats[i].Etcd == 0 || seats[i].Removed || member.Learner && (seats[i].Draining || m.isDownFor(seats[i].ID, learnerPatience)),
 			seats[i].state == replica.Lost && (len(members) > replica.Copies || nextSeat(seats, nil) != nil):
 			return false, etcd.RemoveMember(ctx, member.ID)
 		case member.Learner:
