@@ -69,7 +69,9 @@ func (a *app) readMemberFlags(ctx context.Context, f *serveFlags) (err error) {
 		}
 	}
 	for i, address := range o.Join {
-		if _, _, err := net.SplitHostPort(address); err != nil {
+		if strings.Contains(address, "/") {
+			return usagef("--join has %q: give HOST or HOST:PORT", address)
+		} else if _, _, err := net.SplitHostPort(address); err != nil {
 			o.Join[i] = net.JoinHostPort(strings.Trim(address, "[]"), protocol.DefaultPort)
 		}
 	}
@@ -111,7 +113,7 @@ func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 		case !errors.Is(err, fault.Unavailable):
 			return err
 		case attempt%100 == 30:
-			f.Logger.Warn("waiting to join", "error", err)
+			f.Logger.Warn("waiting to join; if that server uses TLS, "+needed, "error", err)
 		}
 		select {
 		case <-time.After(lockRetry):

@@ -146,20 +146,21 @@ func (m *Member) answerWrite(ctx context.Context, _ uint64, stream peer.Stream) 
 }
 
 type inspection struct {
-	Table  uint64
-	Spans  []translator.Span
-	Writer []byte // which a caller may have made no text
+	Table      uint64
+	Spans      []translator.Span
+	Writer     []byte // which a caller may have made no text
+	AnyReplica bool
 }
 
 const inspectMethod peer.Method[inspection, []fanout.Facts] = "Inspect"
 
 // Inspect implements fanout.Shards.
-func (m *Member) Inspect(ctx context.Context, server, table uint64, spans []translator.Span, writer string) ([]fanout.Facts, error) {
-	return m.ask(ctx, server, inspectMethod, m.inspect, inspection{table, spans, []byte(writer)})
+func (m *Member) Inspect(ctx context.Context, server, table uint64, spans []translator.Span, writer string, anyReplica bool) ([]fanout.Facts, error) {
+	return m.ask(ctx, server, inspectMethod, m.inspect, inspection{table, spans, []byte(writer), anyReplica})
 }
 
 func (m *Member) inspect(ctx context.Context, _ uint64, request inspection) (all []fanout.Facts, err error) {
-	pinned, err := m.host.Pin(ctx, request.Table, request.Spans, false)
+	pinned, err := m.host.Pin(ctx, request.Table, request.Spans, request.AnyReplica)
 	for _, p := range pinned {
 		facts, failure := fanout.FactsOf(p.Shard, p.Version, string(request.Writer))
 		if p.Version.Release(); failure != nil {

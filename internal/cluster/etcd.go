@@ -39,14 +39,15 @@ func (r *etcdRole) stop() {
 	}
 }
 
-// ready reports whether the member could stand in for another.
-func (r *etcdRole) ready() bool {
+// standing reports whether the member is a voter, and whether it is also in touch with the others.
+func (r *etcdRole) standing() (voter, ready bool) {
 	e := r.running.Load()
-	if e == nil || !isClosed(e.Server.ReadyNotify()) || isClosed(e.Server.StopNotify()) || e.Server.Lead() == 0 {
-		return false
+	if e == nil || isClosed(e.Server.StopNotify()) {
+		return false, false
 	}
 	self := e.Server.Cluster().Member(e.Server.MemberID()) // nil once it has been removed
-	return self != nil && !self.IsLearner
+	voter = self != nil && !self.IsLearner
+	return voter, voter && isClosed(e.Server.ReadyNotify()) && e.Server.Lead() != 0
 }
 
 func isClosed(c <-chan struct{}) bool {

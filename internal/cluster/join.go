@@ -104,7 +104,7 @@ func (m *Member) join(ctx context.Context) (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	for attempt := 0; ; attempt++ {
+	for attempt, warnAt := 0, time.Now().Add(2*time.Second); ; attempt++ {
 		through := c.Join[attempt%len(c.Join)]
 		response, err := m.askToJoin(ctx, credentials, through)
 		switch {
@@ -114,7 +114,8 @@ func (m *Member) join(ctx context.Context) (*identity, error) {
 			return nil, fault.Invalid.Errorf("the join secret is not that of the cluster at %s; pyro cluster secret prints it", through)
 		case !errors.Is(err, fault.Unavailable):
 			return nil, err
-		case attempt%40 == 10:
+		case time.Now().After(warnAt):
+			warnAt = time.Now().Add(30 * time.Second)
 			c.Logger.Warn("waiting to join", "through", through, "error", err)
 		}
 		if !pause(ctx, nil, 200*time.Millisecond) {

@@ -76,9 +76,9 @@ func TestNoRequestFailsThroughRestartsAndKills(t *testing.T) {
 	_, err := store.Count(t.Context(), q)
 	Refused(t, err, fault.NoMajority, "busy@0", c.Members[0].Listen, c.Members[1].Listen)
 	Refused(t, store.Append(t.Context(), h.table, Batch(t, table.Row{Time: time.Now()})), fault.NoMajority, "busy@")
-	q.AnyReplica = true
-	if n, err := store.Count(t.Context(), q); n == 0 || err != nil {
-		t.Errorf("any replica counts %d rows (%v)", n, err)
+	rescued, err := exec.Command(c.Program, "query", h.table, "--any-replica", "--server", c.Members[2].Listen).CombinedOutput()
+	if err != nil || !strings.Contains(string(rescued), "writer ") {
+		t.Errorf("any replica gives %.300s (%v)", rescued, err)
 	}
 }
 

@@ -166,7 +166,7 @@ func (m *Member) ServersDown() (down int) {
 
 // list names some shards for a message, and those of their servers that are down.
 func (m *Member) list(places []place) string {
-	const mostNames = 8
+	const mostNames = 3
 	name := m.namer()
 	var names, down []string
 	for _, p := range places {
@@ -177,11 +177,11 @@ func (m *Member) list(places []place) string {
 			}
 		}
 	}
-	text := "shards " + strings.Join(names[:min(len(names), mostNames)], ", ")
+	text := "shards " + strings.Join(names, ", ")
 	if len(names) == 1 {
 		text = "shard " + names[0]
 	} else if len(names) > mostNames {
-		text += fmt.Sprintf(" and %d more", len(names)-mostNames)
+		text = fmt.Sprintf("%d shards, such as %s", len(names), strings.Join(names[:mostNames], ", "))
 	}
 	if slices.Sort(down); down != nil {
 		text += " (down: " + strings.Join(down, ", ") + ")"

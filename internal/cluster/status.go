@@ -20,14 +20,16 @@ import (
 // report is all that one server says of itself.
 type report struct {
 	Replicas []consensus.Detail
-	// EtcdVotes says that its member of etcd is a voter, and in touch with the others.
-	EtcdVotes bool
+	// EtcdVoter says that its member of etcd is one, and EtcdVotes that it is also in touch with the others.
+	EtcdVoter, EtcdVotes bool
 }
 
 const surveyMethod peer.Method[struct{}, report] = "Survey"
 
 func (m *Member) survey(context.Context, uint64, struct{}) (report, error) {
-	return report{m.host.Details(), m.etcd.ready()}, nil
+	r := report{Replicas: m.host.Details()}
+	r.EtcdVoter, r.EtcdVotes = m.etcd.standing()
+	return r, nil
 }
 
 // reports returns those of the servers that answer.
@@ -56,7 +58,7 @@ func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 		r, up := reports[s.ID]
 		byID[s.ID] = &api.ServerStatus{Id: s.ID, Address: s.Address, Zone: s.Zone, Up: up, Draining: s.Draining}
 		if status.Servers = append(status.Servers, byID[s.ID]); s.Etcd != 0 {
-			byID[s.ID].Etcd = map[bool]string{true: "voter", false: "learner"}[r.EtcdVotes || !up]
+			byID[s.ID].Etcd = map[bool]string{true: "voter", false: "learner"}[r.EtcdVoter || !up]
 		}
 		for _, d := range r.Replicas {
 			m.shards.merge(&d.Status, false)

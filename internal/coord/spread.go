@@ -211,12 +211,17 @@ func (s *spread) count(ctx context.Context, t *entry, q *query.Query) (n int64, 
 }
 
 func (s *spread) facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error) {
-	return fanout.Inspect(ctx, s.cluster, t.id, writer)
+	facts, err := fanout.Inspect(ctx, s.cluster, t.id, writer)
+	// Programs describe a table before they query it, also with any replica or in shards that are well.
+	if writer == "" && errors.Is(err, fault.NoMajority) {
+		return fanout.InspectAny(ctx, s.engine.Cluster, s.cluster, t.id)
+	}
+	return facts, err
 }
 
 // everyReplica first makes sure that every shard can be reached.
 func (s *spread) everyReplica(ctx context.Context, t *entry, do func(context.Context, uint64) error) error {
-	if _, err := s.facts(ctx, t, ""); err != nil {
+	if _, err := fanout.Inspect(ctx, s.cluster, t.id, ""); err != nil {
 		return err
 	}
 	return do(ctx, t.id)

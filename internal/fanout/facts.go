@@ -50,6 +50,19 @@ func Inspect(ctx context.Context, shards Shards, table uint64, writer string) (F
 	return inspect(ctx, shards, table, []translator.Span{translator.Everywhere}, writer)
 }
 
+// InspectAny is Inspect for whichever replicas are up, however old they are.
+func InspectAny(ctx context.Context, cluster Cluster, shards Shards, table uint64) (all Facts, err error) {
+	sites, err := cluster.Route(ctx, table, everywhere, Reading{AnyReplica: true}, nil)
+	for i := 0; i < len(sites) && err == nil; i++ {
+		var facts []Facts
+		facts, err = shards.Inspect(ctx, sites[i].Server, table, sites[i].Spans, "", true)
+		for i := range facts {
+			all.add(&facts[i])
+		}
+	}
+	return all, err
+}
+
 // Repeats reports whether a write has been taken by every shard that has some of its rows or, without rows, of its shape.
 func Repeats(ctx context.Context, shards Shards, table uint64, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
 	spans := translator.Spans(shape)
@@ -63,7 +76,7 @@ func Repeats(ctx context.Context, shards Shards, table uint64, rows *scan.Batch,
 func inspect(ctx context.Context, shards Shards, table uint64, spans []translator.Span, writer string) (all Facts, err error) {
 	var mu sync.Mutex
 	err = eachShard(ctx, shards, table, spans, true, func(site Site) error {
-		facts, err := shards.Inspect(ctx, site.Server, table, site.Spans, writer)
+		facts, err := shards.Inspect(ctx, site.Server, table, site.Spans, writer, false)
 		mu.Lock()
 		defer mu.Unlock()
 		for i := 0; i < len(facts) && err == nil; i++ {

@@ -27,7 +27,7 @@ type Shards interface {
 	// Write returns once a majority of a shard's replicas has synced a command, which it lets the caller append.
 	Write(ctx context.Context, server uint64, w Write, command func(dst []byte) ([]byte, error)) (deleted int64, err error)
 	// Inspect returns the [FactsOf] a server's replicas that tile some spans, as Cluster.Pin finds them.
-	Inspect(ctx context.Context, server, table uint64, spans []translator.Span, writer string) ([]Facts, error)
+	Inspect(ctx context.Context, server, table uint64, spans []translator.Span, writer string, anyReplica bool) ([]Facts, error)
 }
 
 // Write says what a command is for.
