@@ -3586,7 +3586,9 @@ type ServerStatus struct {
 	Replicas int64 `protobuf:"varint,7,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	Leads    int64 `protobuf:"varint,8,opt,name=leads,proto3" json:"leads,omitempty"`
 	// Of its replicas' segment files.
-	Bytes         int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Bytes int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Of the segment files that it has sent to other servers since it started.
+	CopiedBytes   int64 `protobuf:"varint,10,opt,name=copied_bytes,json=copiedBytes,proto3" json:"copied_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3684,6 +3686,13 @@ func (x *ServerStatus) GetBytes() int64 {
 	return 0
 }
 
+func (x *ServerStatus) GetCopiedBytes() int64 {
+	if x != nil {
+		return x.CopiedBytes
+	}
+	return 0
+}
+
 type ShardStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
@@ -3699,7 +3708,13 @@ type ShardStatus struct {
 	Learners []uint64 `protobuf:"varint,7,rep,packed,name=learners,proto3" json:"learners,omitempty"`
 	Rows     int64    `protobuf:"varint,8,opt,name=rows,proto3" json:"rows,omitempty"`
 	// Of one replica's segment files.
-	Bytes         int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Bytes int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Requests a second, over the last few, as estimated from a sample.
+	Load float64 `protobuf:"fixed64,10,opt,name=load,proto3" json:"load,omitempty"`
+	// The server that MoveShard has asked for, or 0.
+	Pin uint64 `protobuf:"varint,11,opt,name=pin,proto3" json:"pin,omitempty"`
+	// All its voters serve its reads.
+	Spread        bool `protobuf:"varint,12,opt,name=spread,proto3" json:"spread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3795,6 +3810,27 @@ func (x *ShardStatus) GetBytes() int64 {
 		return x.Bytes
 	}
 	return 0
+}
+
+func (x *ShardStatus) GetLoad() float64 {
+	if x != nil {
+		return x.Load
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetPin() uint64 {
+	if x != nil {
+		return x.Pin
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetSpread() bool {
+	if x != nil {
+		return x.Spread
+	}
+	return false
 }
 
 type DrainServerRequest struct {
@@ -3896,6 +3932,121 @@ func (x *RemoveServerRequest) GetServer() string {
 	return ""
 }
 
+type SplitShardsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// Positions on the curve, at most 10,000.
+	Keys          []uint64 `protobuf:"varint,2,rep,packed,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SplitShardsRequest) Reset() {
+	*x = SplitShardsRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SplitShardsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SplitShardsRequest) ProtoMessage() {}
+
+func (x *SplitShardsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SplitShardsRequest.ProtoReflect.Descriptor instead.
+func (*SplitShardsRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *SplitShardsRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *SplitShardsRequest) GetKeys() []uint64 {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type MoveShardRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The shard's first key.
+	From uint64 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	// An id, or an address. Empty leaves the shard to the cluster again.
+	Server        string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveShardRequest) Reset() {
+	*x = MoveShardRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveShardRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveShardRequest) ProtoMessage() {}
+
+func (x *MoveShardRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveShardRequest.ProtoReflect.Descriptor instead.
+func (*MoveShardRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *MoveShardRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *MoveShardRequest) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *MoveShardRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
 type JoinSecretRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -3904,7 +4055,7 @@ type JoinSecretRequest struct {
 
 func (x *JoinSecretRequest) Reset() {
 	*x = JoinSecretRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3916,7 +4067,7 @@ func (x *JoinSecretRequest) String() string {
 func (*JoinSecretRequest) ProtoMessage() {}
 
 func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3929,7 +4080,7 @@ func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretRequest.ProtoReflect.Descriptor instead.
 func (*JoinSecretRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{55}
 }
 
 type JoinSecretResponse struct {
@@ -3941,7 +4092,7 @@ type JoinSecretResponse struct {
 
 func (x *JoinSecretResponse) Reset() {
 	*x = JoinSecretResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3953,7 +4104,7 @@ func (x *JoinSecretResponse) String() string {
 func (*JoinSecretResponse) ProtoMessage() {}
 
 func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3966,7 +4117,7 @@ func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretResponse.ProtoReflect.Descriptor instead.
 func (*JoinSecretResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *JoinSecretResponse) GetSecret() string {
@@ -4220,7 +4371,7 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x15ClusterStatusResponse\x12/\n" +
 	"\aservers\x18\x01 \x03(\v2\x15.pyro.v1.ServerStatusR\aservers\x12,\n" +
 	"\x06shards\x18\x02 \x03(\v2\x14.pyro.v1.ShardStatusR\x06shards\x12\x14\n" +
-	"\x05risks\x18\x03 \x03(\tR\x05risks\"\xd4\x01\n" +
+	"\x05risks\x18\x03 \x03(\tR\x05risks\"\xf7\x01\n" +
 	"\fServerStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x12\n" +
@@ -4230,7 +4381,9 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x04etcd\x18\x06 \x01(\tR\x04etcd\x12\x1a\n" +
 	"\breplicas\x18\a \x01(\x03R\breplicas\x12\x14\n" +
 	"\x05leads\x18\b \x01(\x03R\x05leads\x12\x14\n" +
-	"\x05bytes\x18\t \x01(\x03R\x05bytes\"\xd1\x01\n" +
+	"\x05bytes\x18\t \x01(\x03R\x05bytes\x12!\n" +
+	"\fcopied_bytes\x18\n" +
+	" \x01(\x03R\vcopiedBytes\"\x8f\x02\n" +
 	"\vShardStatus\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -4240,12 +4393,23 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x06voters\x18\x06 \x03(\x04R\x06voters\x12\x1a\n" +
 	"\blearners\x18\a \x03(\x04R\blearners\x12\x12\n" +
 	"\x04rows\x18\b \x01(\x03R\x04rows\x12\x14\n" +
-	"\x05bytes\x18\t \x01(\x03R\x05bytes\"@\n" +
+	"\x05bytes\x18\t \x01(\x03R\x05bytes\x12\x12\n" +
+	"\x04load\x18\n" +
+	" \x01(\x01R\x04load\x12\x10\n" +
+	"\x03pin\x18\v \x01(\x04R\x03pin\x12\x16\n" +
+	"\x06spread\x18\f \x01(\bR\x06spread\"@\n" +
 	"\x12DrainServerRequest\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x12\n" +
 	"\x04undo\x18\x02 \x01(\bR\x04undo\"-\n" +
 	"\x13RemoveServerRequest\x12\x16\n" +
-	"\x06server\x18\x01 \x01(\tR\x06server\"\x13\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\">\n" +
+	"\x12SplitShardsRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
+	"\x04keys\x18\x02 \x03(\x04R\x04keys\"T\n" +
+	"\x10MoveShardRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x04R\x04from\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\"\x13\n" +
 	"\x11JoinSecretRequest\",\n" +
 	"\x12JoinSecretResponse\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret*w\n" +
@@ -4275,7 +4439,7 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\n" +
 	"ListTables\x12\x1a.pyro.v1.ListTablesRequest\x1a\x1b.pyro.v1.ListTablesResponse\x12/\n" +
 	"\aCompact\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done\x12-\n" +
-	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done2\xd6\x04\n" +
+	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done2\xc8\x05\n" +
 	"\x05Admin\x12;\n" +
 	"\vCreateToken\x12\x0e.pyro.v1.Token\x1a\x1c.pyro.v1.CreateTokenResponse\x12E\n" +
 	"\n" +
@@ -4285,7 +4449,9 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\tKillQuery\x12\x19.pyro.v1.KillQueryRequest\x1a\r.pyro.v1.Done\x12N\n" +
 	"\rClusterStatus\x12\x1d.pyro.v1.ClusterStatusRequest\x1a\x1e.pyro.v1.ClusterStatusResponse\x129\n" +
 	"\vDrainServer\x12\x1b.pyro.v1.DrainServerRequest\x1a\r.pyro.v1.Done\x12;\n" +
-	"\fRemoveServer\x12\x1c.pyro.v1.RemoveServerRequest\x1a\r.pyro.v1.Done\x12E\n" +
+	"\fRemoveServer\x12\x1c.pyro.v1.RemoveServerRequest\x1a\r.pyro.v1.Done\x129\n" +
+	"\vSplitShards\x12\x1b.pyro.v1.SplitShardsRequest\x1a\r.pyro.v1.Done\x125\n" +
+	"\tMoveShard\x12\x19.pyro.v1.MoveShardRequest\x1a\r.pyro.v1.Done\x12E\n" +
 	"\n" +
 	"JoinSecret\x12\x1a.pyro.v1.JoinSecretRequest\x1a\x1b.pyro.v1.JoinSecretResponseB#Z!github.com/pyro/pyro/apib\x06proto3"
 
@@ -4302,7 +4468,7 @@ func file_pyro_v1_pyro_proto_rawDescGZIP() []byte {
 }
 
 var file_pyro_v1_pyro_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
+var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_pyro_v1_pyro_proto_goTypes = []any{
 	(Type)(0),                     // 0: pyro.v1.Type
 	(*Done)(nil),                  // 1: pyro.v1.Done
@@ -4358,26 +4524,28 @@ var file_pyro_v1_pyro_proto_goTypes = []any{
 	(*ShardStatus)(nil),           // 51: pyro.v1.ShardStatus
 	(*DrainServerRequest)(nil),    // 52: pyro.v1.DrainServerRequest
 	(*RemoveServerRequest)(nil),   // 53: pyro.v1.RemoveServerRequest
-	(*JoinSecretRequest)(nil),     // 54: pyro.v1.JoinSecretRequest
-	(*JoinSecretResponse)(nil),    // 55: pyro.v1.JoinSecretResponse
-	nil,                           // 56: pyro.v1.Row.AttrsEntry
-	nil,                           // 57: pyro.v1.AlterTableRequest.RenameEntry
-	(*timestamppb.Timestamp)(nil), // 58: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 59: google.protobuf.Duration
+	(*SplitShardsRequest)(nil),    // 54: pyro.v1.SplitShardsRequest
+	(*MoveShardRequest)(nil),      // 55: pyro.v1.MoveShardRequest
+	(*JoinSecretRequest)(nil),     // 56: pyro.v1.JoinSecretRequest
+	(*JoinSecretResponse)(nil),    // 57: pyro.v1.JoinSecretResponse
+	nil,                           // 58: pyro.v1.Row.AttrsEntry
+	nil,                           // 59: pyro.v1.AlterTableRequest.RenameEntry
+	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
 }
 var file_pyro_v1_pyro_proto_depIdxs = []int32{
-	58, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
-	56, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
-	58, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
+	60, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
+	58, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
+	60, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
 	5,  // 3: pyro.v1.Batch.columns:type_name -> pyro.v1.Column
 	0,  // 4: pyro.v1.Column.type:type_name -> pyro.v1.Type
 	9,  // 5: pyro.v1.Selection.box:type_name -> pyro.v1.Box
 	10, // 6: pyro.v1.Selection.circle:type_name -> pyro.v1.Circle
 	11, // 7: pyro.v1.Selection.corridor:type_name -> pyro.v1.Corridor
-	58, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	58, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	60, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	60, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
 	7,  // 10: pyro.v1.Selection.params:type_name -> pyro.v1.Param
-	58, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
+	60, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
 	8,  // 12: pyro.v1.Param.list:type_name -> pyro.v1.ValueList
 	4,  // 13: pyro.v1.Param.packed_list:type_name -> pyro.v1.Batch
 	9,  // 14: pyro.v1.Param.box:type_name -> pyro.v1.Box
@@ -4390,20 +4558,20 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	6,  // 21: pyro.v1.DeleteRequest.selection:type_name -> pyro.v1.Selection
 	13, // 22: pyro.v1.DeleteRequest.key:type_name -> pyro.v1.RetryKey
 	6,  // 23: pyro.v1.QueryRequest.selection:type_name -> pyro.v1.Selection
-	59, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
+	61, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
 	21, // 25: pyro.v1.QueryRequest.nearest:type_name -> pyro.v1.Nearest
 	22, // 26: pyro.v1.QueryRequest.visits:type_name -> pyro.v1.Visits
 	12, // 27: pyro.v1.QueryRequest.zones:type_name -> pyro.v1.Zones
-	59, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
-	59, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
+	61, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
+	61, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
 	2,  // 30: pyro.v1.QueryResponse.rows:type_name -> pyro.v1.Row
 	4,  // 31: pyro.v1.QueryResponse.batch:type_name -> pyro.v1.Batch
 	28, // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
 	28, // 33: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
 	20, // 34: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
 	27, // 35: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
-	58, // 36: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
-	58, // 37: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
+	60, // 36: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
+	60, // 37: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
 	20, // 38: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
 	20, // 39: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
 	14, // 40: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
@@ -4412,16 +4580,16 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	31, // 43: pyro.v1.Reply.error:type_name -> pyro.v1.Error
 	0,  // 44: pyro.v1.Field.type:type_name -> pyro.v1.Type
 	32, // 45: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
-	57, // 46: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
+	59, // 46: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
 	32, // 47: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
 	33, // 48: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
 	9,  // 49: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
-	58, // 50: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
-	58, // 51: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
+	60, // 50: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
+	60, // 51: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
 	36, // 52: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
-	58, // 53: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
+	60, // 53: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
 	39, // 54: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
-	58, // 55: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
+	60, // 55: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
 	44, // 56: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
 	50, // 57: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
 	51, // 58: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
@@ -4449,33 +4617,37 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	48, // 80: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
 	52, // 81: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
 	53, // 82: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
-	54, // 83: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
-	15, // 84: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
-	17, // 85: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
-	19, // 86: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
-	19, // 87: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
-	23, // 88: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
-	24, // 89: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
-	26, // 90: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
-	30, // 91: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
-	1,  // 92: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
-	1,  // 93: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
-	1,  // 94: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
-	36, // 95: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
-	38, // 96: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
-	1,  // 97: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
-	1,  // 98: pyro.v1.Store.Check:output_type -> pyro.v1.Done
-	40, // 99: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
-	42, // 100: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
-	1,  // 101: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
-	46, // 102: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
-	1,  // 103: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
-	49, // 104: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
-	1,  // 105: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
-	1,  // 106: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
-	55, // 107: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
-	84, // [84:108] is the sub-list for method output_type
-	60, // [60:84] is the sub-list for method input_type
+	54, // 83: pyro.v1.Admin.SplitShards:input_type -> pyro.v1.SplitShardsRequest
+	55, // 84: pyro.v1.Admin.MoveShard:input_type -> pyro.v1.MoveShardRequest
+	56, // 85: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
+	15, // 86: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
+	17, // 87: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
+	19, // 88: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
+	19, // 89: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
+	23, // 90: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
+	24, // 91: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
+	26, // 92: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
+	30, // 93: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
+	1,  // 94: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
+	1,  // 95: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
+	1,  // 96: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
+	36, // 97: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
+	38, // 98: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
+	1,  // 99: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
+	1,  // 100: pyro.v1.Store.Check:output_type -> pyro.v1.Done
+	40, // 101: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
+	42, // 102: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
+	1,  // 103: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
+	46, // 104: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
+	1,  // 105: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
+	49, // 106: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
+	1,  // 107: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
+	1,  // 108: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
+	1,  // 109: pyro.v1.Admin.SplitShards:output_type -> pyro.v1.Done
+	1,  // 110: pyro.v1.Admin.MoveShard:output_type -> pyro.v1.Done
+	57, // 111: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
+	86, // [86:112] is the sub-list for method output_type
+	60, // [60:86] is the sub-list for method input_type
 	60, // [60:60] is the sub-list for extension type_name
 	60, // [60:60] is the sub-list for extension extendee
 	0,  // [0:60] is the sub-list for field type_name
@@ -4534,7 +4706,7 @@ func file_pyro_v1_pyro_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pyro_v1_pyro_proto_rawDesc), len(file_pyro_v1_pyro_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   57,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -711,6 +711,8 @@ const (
 	Admin_ClusterStatus_FullMethodName = "/pyro.v1.Admin/ClusterStatus"
 	Admin_DrainServer_FullMethodName   = "/pyro.v1.Admin/DrainServer"
 	Admin_RemoveServer_FullMethodName  = "/pyro.v1.Admin/RemoveServer"
+	Admin_SplitShards_FullMethodName   = "/pyro.v1.Admin/SplitShards"
+	Admin_MoveShard_FullMethodName     = "/pyro.v1.Admin/MoveShard"
 	Admin_JoinSecret_FullMethodName    = "/pyro.v1.Admin/JoinSecret"
 )
 
@@ -737,6 +739,10 @@ type AdminClient interface {
 	DrainServer(ctx context.Context, in *DrainServerRequest, opts ...grpc.CallOption) (*Done, error)
 	// RemoveServer takes a server out of the cluster for good. It must be down, or drained.
 	RemoveServer(ctx context.Context, in *RemoveServerRequest, opts ...grpc.CallOption) (*Done, error)
+	// SplitShards makes each of some keys the first of one of a table's shards.
+	SplitShards(ctx context.Context, in *SplitShardsRequest, opts ...grpc.CallOption) (*Done, error)
+	// MoveShard asks for a shard to be led by a server from now on, and returns at once.
+	MoveShard(ctx context.Context, in *MoveShardRequest, opts ...grpc.CallOption) (*Done, error)
 	// JoinSecret returns the secret with which a server joins the cluster.
 	JoinSecret(ctx context.Context, in *JoinSecretRequest, opts ...grpc.CallOption) (*JoinSecretResponse, error)
 }
@@ -829,6 +835,26 @@ func (c *adminClient) RemoveServer(ctx context.Context, in *RemoveServerRequest,
 	return out, nil
 }
 
+func (c *adminClient) SplitShards(ctx context.Context, in *SplitShardsRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Admin_SplitShards_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) MoveShard(ctx context.Context, in *MoveShardRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Admin_MoveShard_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) JoinSecret(ctx context.Context, in *JoinSecretRequest, opts ...grpc.CallOption) (*JoinSecretResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(JoinSecretResponse)
@@ -862,6 +888,10 @@ type AdminServer interface {
 	DrainServer(context.Context, *DrainServerRequest) (*Done, error)
 	// RemoveServer takes a server out of the cluster for good. It must be down, or drained.
 	RemoveServer(context.Context, *RemoveServerRequest) (*Done, error)
+	// SplitShards makes each of some keys the first of one of a table's shards.
+	SplitShards(context.Context, *SplitShardsRequest) (*Done, error)
+	// MoveShard asks for a shard to be led by a server from now on, and returns at once.
+	MoveShard(context.Context, *MoveShardRequest) (*Done, error)
 	// JoinSecret returns the secret with which a server joins the cluster.
 	JoinSecret(context.Context, *JoinSecretRequest) (*JoinSecretResponse, error)
 	mustEmbedUnimplementedAdminServer()
@@ -897,6 +927,12 @@ func (UnimplementedAdminServer) DrainServer(context.Context, *DrainServerRequest
 }
 func (UnimplementedAdminServer) RemoveServer(context.Context, *RemoveServerRequest) (*Done, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveServer not implemented")
+}
+func (UnimplementedAdminServer) SplitShards(context.Context, *SplitShardsRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method SplitShards not implemented")
+}
+func (UnimplementedAdminServer) MoveShard(context.Context, *MoveShardRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method MoveShard not implemented")
 }
 func (UnimplementedAdminServer) JoinSecret(context.Context, *JoinSecretRequest) (*JoinSecretResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method JoinSecret not implemented")
@@ -1066,6 +1102,42 @@ func _Admin_RemoveServer_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_SplitShards_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SplitShardsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).SplitShards(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_SplitShards_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).SplitShards(ctx, req.(*SplitShardsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_MoveShard_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MoveShardRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).MoveShard(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_MoveShard_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).MoveShard(ctx, req.(*MoveShardRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_JoinSecret_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(JoinSecretRequest)
 	if err := dec(in); err != nil {
@@ -1122,6 +1194,14 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RemoveServer",
 			Handler:    _Admin_RemoveServer_Handler,
+		},
+		{
+			MethodName: "SplitShards",
+			Handler:    _Admin_SplitShards_Handler,
+		},
+		{
+			MethodName: "MoveShard",
+			Handler:    _Admin_MoveShard_Handler,
 		},
 		{
 			MethodName: "JoinSecret",

@@ -32,6 +32,7 @@ const usage = `Usage: go run -C bench . COMMAND [flags]
   fleet     live positions, beside Redis
   scale     Pyro on ten times the rows
   busy      Pyro's small queries during writes
+  hotspot   a hot spot that moves over six servers
   paper     curves, tile and block sizes, the read planner, and the row-per-key baseline
 
 COMMAND -h lists the flags. Relative paths start at the folder bench.`
@@ -52,7 +53,7 @@ type options struct {
 	Dir, Command string
 }
 
-var commands = map[string]func(context.Context, *options) error{"compare": compare, "fleet": fleet, "scale": scale, "busy": busy, "paper": paper}
+var commands = map[string]func(context.Context, *options) error{"compare": compare, "fleet": fleet, "scale": scale, "busy": busy, "paper": paper, "hotspot": hotspot}
 
 func main() {
 	log.SetFlags(log.Ltime)
@@ -71,7 +72,7 @@ func main() {
 
 func parseFlags(name string, args []string) (*options, error) {
 	o, flags := &options{Memory: 1 << 30}, flag.NewFlagSet(name, flag.ExitOnError)
-	flags.IntVar(&o.Rows, "rows", 10_000_000, "the number of rows")
+	flags.IntVar(&o.Rows, "rows", cmp.Or(map[string]int{"hotspot": 2_000_000}[name], 10_000_000), "the number of rows")
 	flags.Uint64Var(&o.Seed, "seed", 1, "the seed of the rows and the questions")
 	flags.StringVar(&o.Data, "data", "taxi", "taxi or ships")
 	flags.StringVar(&o.From, "from", "", "a `folder` of real taxi files to amplify, in place of invented trips")
@@ -90,6 +91,8 @@ func parseFlags(name string, args []string) (*options, error) {
 			o.Tunings = append(o.Tunings, text)
 			return systems.Tune(text)
 		})
+	case "hotspot":
+		flags.StringVar(&o.JSON, "json", "", "a `file` for the figures")
 	case "paper":
 		flags.StringVar(&o.Only, "only", "", "one `experiment` of "+strings.Join(experimentNames(), ", "))
 	}

@@ -61,6 +61,18 @@ func (c *Client) RemoveServer(ctx context.Context, server string) error {
 	return err
 }
 
+// SplitShards makes each key, a position on the curve, the first of one of a table's shards.
+func (c *Client) SplitShards(ctx context.Context, table string, keys ...uint64) error {
+	_, err := c.unary(ctx, (*link).SplitShards, &api.SplitShardsRequest{Table: table, Keys: keys})
+	return err
+}
+
+// MoveShard asks for the shard with a first key to be led by a server from now on, or with none frees it. It returns at once.
+func (c *Client) MoveShard(ctx context.Context, table string, from uint64, server string) error {
+	_, err := c.unary(ctx, (*link).MoveShard, &api.MoveShardRequest{Table: table, From: from, Server: server})
+	return err
+}
+
 // JoinSecret returns the secret with which a server joins the cluster.
 func (c *Client) JoinSecret(ctx context.Context) (string, error) {
 	response, err := c.unary(ctx, (*link).JoinSecret, &api.JoinSecretRequest{})

@@ -2,7 +2,6 @@ package region
 
 import (
 	"context"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -105,8 +104,7 @@ func (v *Version) Middle(ctx context.Context) (uint64, error) {
 			high = keys[end]
 		}
 	}
-	// The roundest key is the edge of the largest tile, which the fewest shapes cross.
-	return high &^ (1<<(bits.Len64(low^high)-1) - 1), nil
+	return translator.KeyBetween(low, high), nil
 }
 
 // sampleKeys returns the sorted keys of some thousands of the rows.

@@ -182,7 +182,7 @@ func (b *balancer) extend(from, step int) {
 }
 
 func (b *balancer) accept(p proposal) {
-	move := Move{p.shard, Lead, b.servers[p.home[0]].ID, termReasons[p.term]}
+	move := Move{p.shard, Lead, b.servers[p.home[0]].ID, termReasons[p.term], true}
 	if p.newcomer != 0 {
 		move.Action, move.Server = Add, b.servers[p.newcomer].ID
 	}

@@ -7,7 +7,7 @@ import "slices"
 type cost [terms]int
 
 const (
-	unfitLeader = iota // it is not Up
+	unfitLeader = iota // it is not Up, or the shard is pinned to another
 	sharedZones
 	leadsOutOfBounds
 	regions
@@ -49,6 +49,7 @@ func (l limits) ofRegion(length int) int {
 type spot struct {
 	*layout
 	now   home
+	pin   int
 	sides [2]side
 }
 
@@ -58,7 +59,7 @@ type side struct {
 }
 
 func (l *layout) spot(shard int) spot {
-	s := spot{layout: l, now: l.homes[shard]}
+	s := spot{layout: l, now: l.homes[shard], pin: l.pinOf(shard)}
 	for i, step := range [...]int{-1, 1} {
 		side := &s.sides[i]
 		for j := shard + step; l.sameTable(shard, j) && side.run < l.longRun && l.homes[j][0] == l.homes[shard+step][0]; j += step {
@@ -87,7 +88,7 @@ func (s *spot) runs(leader int) (lengths [2]int) {
 
 func (s *spot) cost(h home) (c cost) {
 	leader := &s.servers[h[0]]
-	if leader.State != Up {
+	if leader.State != Up || s.pin != 0 && s.pin != h[0] {
 		c[unfitLeader] = 1
 	}
 	if c[leads] = leader.leads; h[0] == s.now[0] {

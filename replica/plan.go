@@ -19,6 +19,7 @@ func Plan(servers []Server, shards []Shard) []Move {
 			continue
 		}
 		l.complete(i)
+		l.honourPin(i)
 		if busy[i] = !l.isSettled(i); busy[i] {
 			unsettled = append(unsettled, i)
 		}

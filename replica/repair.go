@@ -59,6 +59,31 @@ func (l *layout) complete(shard int) {
 	}
 }
 
+// pinOf returns the server that is to lead a shard, or 0.
+func (l *layout) pinOf(shard int) int {
+	if s := &l.shards[shard]; s.Pin != 0 && l.server(s.Pin).State == Up && !slices.Contains(s.Broken, s.Pin) {
+		return l.places[s.Pin]
+	}
+	return 0
+}
+
+// honourPin makes a shard's home one that its pinned server leads. It copies nothing while a replica is missing or down.
+func (l *layout) honourPin(shard int) {
+	pin, h := l.pinOf(shard), l.homes[shard]
+	if pin == 0 || pin == h[0] {
+		return
+	}
+	if slot := slices.Index(h[:], pin); slot >= 0 {
+		l.set(shard, h.ledBy(slot))
+	} else if l.isAllUp(h) {
+		c := cheapest{spot: l.spot(shard)}
+		for slot := range h {
+			c.try(h.with(slot, pin))
+		}
+		l.set(shard, c.best)
+	}
+}
+
 // isSettled reports whether a shard is at its home, under a leader that is up.
 func (l *layout) isSettled(shard int) bool {
 	s, h := &l.shards[shard], l.homes[shard]

@@ -33,6 +33,8 @@ type Shard struct {
 	Voters, Learners []uint64
 	// Broken lists the voters and learners whose copy is damaged.
 	Broken []uint64
+	// Pin, if it is a server that is up, is to lead the shard, and gets a replica for that if need be.
+	Pin uint64
 }
 
 // Action is a kind of move.
@@ -54,4 +56,6 @@ type Move struct {
 	Action Action
 	Server uint64
 	Reason string
+	// Optional says that the move only evens things out.
+	Optional bool
 }

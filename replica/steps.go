@@ -10,6 +10,7 @@ const (
 	lost
 	tooFew
 	draining
+	pinned
 	halfMoved
 )
 
@@ -18,6 +19,7 @@ var needReasons = [...]string{
 	lost:      "a server is lost",
 	tooFew:    "too few replicas",
 	draining:  "a server is draining",
+	pinned:    "load or a user asks for it",
 	halfMoved: "a move is unfinished",
 }
 
@@ -34,6 +36,8 @@ func (l *layout) need(s *Shard) need {
 		return tooFew
 	case anyVoter(Draining):
 		return draining
+	case s.Pin != 0 && s.Pin != s.Leader:
+		return pinned
 	}
 	return halfMoved
 }
@@ -56,7 +60,7 @@ func (l *layout) steps(shards []int) []Move {
 			unbegun = 1
 		}
 		// A damaged replica is as missing as a lost one, so repairs go by what is left.
-		steps = append(steps, step{Move{shard, action, id, needReasons[need]}, [...]int{int(max(need, tooFew)), min(l.healthy(s), Copies), unbegun}})
+		steps = append(steps, step{Move{shard, action, id, needReasons[need], false}, [...]int{int(max(need, tooFew)), min(l.healthy(s), Copies), unbegun}})
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return slices.Compare(a.urgency[:], b.urgency[:]) })
 	moves := make([]Move, len(steps))

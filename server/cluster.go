@@ -89,6 +89,20 @@ func (s *adminService) RemoveServer(ctx context.Context, request *api.RemoveServ
 	return done(s.member.Remove(ctx, request.Server))
 }
 
+func (s *adminService) SplitShards(ctx context.Context, request *api.SplitShardsRequest) (*api.Done, error) {
+	if s.member == nil {
+		return nil, errAlone
+	}
+	return done(s.member.Split(ctx, request.Table, request.Keys))
+}
+
+func (s *adminService) MoveShard(ctx context.Context, request *api.MoveShardRequest) (*api.Done, error) {
+	if s.member == nil {
+		return nil, errAlone
+	}
+	return done(s.member.Move(ctx, request.Table, request.From, request.Server))
+}
+
 func (s *adminService) JoinSecret(context.Context, *api.JoinSecretRequest) (*api.JoinSecretResponse, error) {
 	if s.member == nil {
 		return nil, errAlone

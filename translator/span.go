@@ -3,6 +3,7 @@ package translator
 import (
 	"errors"
 	"math/bits"
+	"slices"
 
 	"github.com/pyro/pyro/curve"
 	"github.com/pyro/pyro/geom"
@@ -31,6 +32,33 @@ func Spans(shape geom.Shape) []Span {
 		spans[i] = Span{r.From, r.To}
 	}
 	return spans
+}
+
+// Tiles returns the fewest tiles that make up the span, in no order.
+func (s Span) Tiles() (tiles []curve.Tile) {
+	for open := []curve.Tile{{}}; len(open) > 0; open = open[1:] {
+		if from, to := curve.Moore.Span(open[0]); s.From <= from && to <= s.To {
+			tiles = append(tiles, open[0])
+		} else if s.Overlaps(Span{from, to}) {
+			children := open[0].Children()
+			open = append(open, children[:]...)
+		}
+	}
+	return tiles
+}
+
+// KeyBetween returns a key above low and up to high: the edge of the largest tile, which the fewest shapes cross.
+func KeyBetween(low, high uint64) uint64 { return high &^ (1<<(bits.Len64(low^high)-1) - 1) }
+
+// Cuts sorts some keys, and returns those at which to cut them into about equal parts. Equal keys stay together.
+func Cuts(keys []uint64, parts int) (cuts []uint64) {
+	slices.Sort(keys)
+	for i := 1; i < parts && len(keys) > 0; i++ {
+		if first, _ := slices.BinarySearch(keys, keys[i*len(keys)/parts]); first > 0 {
+			cuts = append(cuts, KeyBetween(keys[first-1], keys[first]))
+		}
+	}
+	return slices.Compact(cuts)
 }
 
 // Has reports whether a key is in the span.

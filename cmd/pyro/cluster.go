@@ -18,10 +18,11 @@ func (a *app) clusterCommand() *cobra.Command {
 		Short: "Show and manage a cluster, or start one to try",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("give one of status, wait, drain, remove, secret and dev")
+			return usagef("give one of status, regions, wait, split, move, drain, remove, secret and dev")
 		},
 	}
-	cmd.AddCommand(a.clusterStatusCommand(), a.clusterWaitCommand(), a.clusterDrainCommand(), a.clusterDevCommand(), &cobra.Command{
+	cmd.AddCommand(a.clusterStatusCommand(), a.clusterRegionsCommand(), a.clusterSplitCommand(), a.clusterMoveCommand())
+	cmd.AddCommand(a.clusterWaitCommand(), a.clusterDrainCommand(), a.clusterDevCommand(), &cobra.Command{
 		Use:   "remove SERVER",
 		Short: "Take a server that is drained or down out of the cluster for good",
 		Long:  "Take a server that is drained or down out of the cluster for good. SERVER is an id or an address from 'pyro cluster status'.",

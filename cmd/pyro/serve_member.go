@@ -41,6 +41,8 @@ func (f *memberFlags) add(flags *pflag.FlagSet, o *server.ClusterOptions) {
 	flags.StringVar(&f.etcd.KeyFile, "etcd-key", "", "the PEM `file` of that certificate's key")
 	flags.StringVar(&f.shardSize, "shard-size", humanize.IBytes(cluster.DefaultShardBytes), "with --init, the `size` of uncompressed rows at which a shard splits")
 	flags.StringVar(&f.copyRate, "copy-rate", humanize.IBytes(cluster.DefaultCopyRate), "the `size` of replicas that this server may send each second")
+	flags.IntVar(&o.MaxRate, "max-rate", 0, "the most `requests` a second that this server's shards serve (default: no limit)")
+	flags.BoolVar(&o.NoHotSplits, "no-hot-splits", false, "leave hot regions as they are")
 	o.LostAfter = cluster.DefaultLostAfter
 	flags.Var((*duration)(&o.LostAfter), "lost-after", "rebuild the replicas of a server that has been down this long")
 }
@@ -49,8 +51,8 @@ func (a *app) readMemberFlags(ctx context.Context, f *serveFlags) (err error) {
 	o := &f.Cluster
 	if o.Init && len(o.Join) > 0 {
 		return usagef("give --init to the first server, and --join to the others; not both")
-	} else if o.LostAfter < time.Second {
-		return usagef("--lost-after must be a second or more")
+	} else if o.LostAfter < time.Second || o.MaxRate < 0 {
+		return usagef("--lost-after must be a second or more, and --max-rate not negative")
 	}
 	if o.ShardBytes, err = sizeFlag("shard-size", f.cluster.shardSize); err != nil {
 		return err

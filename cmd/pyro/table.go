@@ -111,6 +111,7 @@ func parseFields(specs []string) (fields []table.Field, err error) {
 
 func (a *app) createCommand() *cobra.Command {
 	var schema table.Schema
+	var where splitFlags
 	cmd := &cobra.Command{
 		Use:   "create TABLE [NAME:TYPE...]",
 		Short: "Create an empty table",
@@ -125,6 +126,9 @@ Every table has the columns time, lon, lat and id.`,
 			if err = cmp.Or(err, checkNewTable(schema.Name, schema.Zone)); err != nil {
 				return err
 			}
+			if given(cmd, "split-at", "split-sample") {
+				return a.createSplit(cmd.Context(), schema, &where)
+			}
 			return a.withStore(cmd.Context(), create, func(store pyro.Store) error {
 				if err := store.CreateTable(cmd.Context(), schema); err != nil {
 					return err
@@ -135,6 +139,7 @@ Every table has the columns time, lon, lat and id.`,
 		},
 	}
 	cmd.Flags().StringVar(&schema.Zone, "tz", "", "the time `zone` in which times are read and printed (default UTC)")
+	where.addTo(cmd)
 	cmd.Flags().BoolVar(&schema.Strict, "strict", false, "refuse rows with a column that the table lacks")
 	return cmd
 }

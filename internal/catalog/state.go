@@ -56,9 +56,11 @@ type Table struct {
 	ID         uint64
 	Definition jsontext.Value `json:",omitzero"`
 	// First lists the servers that make its first shard, the leader first.
-	First    []uint64 `json:",omitempty"`
-	Dropped  bool     `json:",omitzero"`
-	Revision int64    `json:"-"`
+	First []uint64 `json:",omitempty"`
+	// Pins has the servers that users want to lead some shards, by their first keys.
+	Pins     map[uint64]uint64 `json:",omitempty"`
+	Dropped  bool              `json:",omitzero"`
+	Revision int64             `json:"-"`
 }
 
 // State is the catalog at one revision. It is never changed.

@@ -73,6 +73,9 @@ func (m *Member) ask[Request, Response any](ctx context.Context, server uint64, 
 
 // Pin implements fanout.Cluster.
 func (m *Member) Pin(ctx context.Context, table uint64, spans []translator.Span, anyReplica bool) ([]fanout.Pinned, error) {
+	if err := m.takeTurn(ctx); err != nil {
+		return nil, err
+	}
 	return m.host.Pin(ctx, table, spans, anyReplica)
 }
 
@@ -114,8 +117,11 @@ func (m *Member) Write(ctx context.Context, server uint64, w fanout.Write, comma
 	entry, err := command(consensus.Head(w))
 	if err = cmp.Or(err, m.checkClock()); err != nil {
 		return 0, err
-	} else if server == m.self.Server {
-		return m.host.Write(ctx, entry)
+	}
+	// A write weighs as much as a small read, and as much again for each thousand rows or so.
+	const bytesPerRequest = 64 << 10
+	if m.meter.note(w.Table, w.Keys, 1+float64(len(entry))/bytesPerRequest, true); server == m.self.Server {
+		return m.writeHere(ctx, entry)
 	}
 	err = m.call(ctx, server, func(ctx context.Context, p *neighbour) error {
 		return p.bulk.Ask(ctx, writeMethod, entry, func(frame []byte) error {
@@ -131,12 +137,19 @@ func (m *Member) Write(ctx context.Context, server uint64, w fanout.Write, comma
 	return deleted, nil
 }
 
+func (m *Member) writeHere(ctx context.Context, entry []byte) (int64, error) {
+	if err := m.takeTurn(ctx); err != nil {
+		return 0, err
+	}
+	return m.host.Write(ctx, entry)
+}
+
 func (m *Member) answerWrite(ctx context.Context, _ uint64, stream peer.Stream) error {
 	entry, err := stream.Receive()
 	if err != nil {
 		return err
 	}
-	deleted, err := m.host.Write(ctx, entry)
+	deleted, err := m.writeHere(ctx, entry)
 	if errors.Is(err, fanout.ErrOutdated) {
 		deleted = outdated
 	} else if err != nil {

@@ -108,7 +108,7 @@ func (c *campaign) start(server int) {
 }
 
 func newCampaign(t *testing.T, cluster *servertest.Cluster) *campaign {
-	cluster.Flags = []string{"--shard-size", "8KiB", "--lost-after", "2s"}
+	cluster.Flags = []string{"--shard-size", "8KiB", "--lost-after", "2s", "--max-rate", "120"}
 	c := &campaign{cluster, t, rand.New(rand.NewPCG(*seed, 0)), newNetwork()}
 	for server := range campaignServers {
 		c.network.front(t, server, c.Add())
@@ -161,7 +161,16 @@ func (c *campaign) run(rounds int) error {
 
 func TestFaultCampaign(t *testing.T) {
 	t.Parallel()
-	Must(t, newCampaign(t, processes(t)).run(*rounds))
+	c := newCampaign(t, processes(t))
+	Must(t, c.run(*rounds))
+	var log string
+	for _, m := range c.Members {
+		m.Kill()
+		log += m.Log
+	}
+	for _, event := range []string{"split a shard", "splitting a hot shard", "dividing a hot region", "spreading", "received a replica", `"ERROR"`} {
+		t.Log(event, strings.Count(log, event))
+	}
 }
 
 // TestCampaignFindsPlantedBugs builds the command from changed source, so the product has no switch for it.

@@ -46,6 +46,10 @@ type Options struct {
 	LostAfter time.Duration
 	// CopyRate is the bytes a second at which this server sends replicas to others.
 	CopyRate int64
+	// MaxRate, unless it is 0, is the most reads and writes a second that this server's shards serve.
+	MaxRate int
+	// NoHotSplits leaves hot regions alone.
+	NoHotSplits bool
 }
 
 // Config is what a member needs.

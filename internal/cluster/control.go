@@ -40,9 +40,9 @@ func (m *Member) serverStates() (states []replica.Server) {
 }
 
 func (m *Member) shardStates(places []place) []replica.Shard {
-	shards := make([]replica.Shard, len(places))
+	shards, tables := make([]replica.Shard, len(places)), m.catalog.State().Tables
 	for i, p := range places {
-		shards[i] = replica.Shard{Table: p.Table, From: p.From, Voters: servers(p.Voters), Learners: servers(p.Learners)}
+		shards[i] = replica.Shard{Table: p.Table, From: p.From, Voters: servers(p.Voters), Learners: servers(p.Learners), Pin: tables[p.Table].Pins[p.From]}
 		if leader := consensus.ServerOf(p.leader); m.isUp(leader) && slices.Contains(p.Voters, p.leader) {
 			shards[i].Leader = leader
 		}
@@ -74,6 +74,11 @@ type controller struct {
 	running map[consensus.ShardID]replica.Action
 	resting map[consensus.ShardID]time.Time
 	ended   chan moveEnd
+
+	started    time.Time
+	thermostat replica.Thermostat
+	// evenedAt is when a replica was last copied only to even things out.
+	evenedAt time.Time
 }
 
 type moveEnd struct {
@@ -84,7 +89,10 @@ type moveEnd struct {
 // control plans whenever anything has changed.
 func (m *Member) control() {
 	const interval, rest = 200 * time.Millisecond, 500 * time.Millisecond
-	c := controller{m, map[consensus.ShardID]replica.Action{}, map[consensus.ShardID]time.Time{}, make(chan moveEnd)}
+	c := controller{
+		Member: m, running: map[consensus.ShardID]replica.Action{}, resting: map[consensus.ShardID]time.Time{}, ended: make(chan moveEnd),
+		started: time.Now(), thermostat: replica.Thermostat{Floor: m.config.hotFloor()},
+	}
 	var planned []replica.Server
 	var version uint64
 	ticker := time.NewTicker(interval)
@@ -95,15 +103,15 @@ func (m *Member) control() {
 			if delete(c.running, end.shard); end.failed {
 				c.resting[end.shard] = time.Now().Add(rest)
 			}
-			if len(c.running) > 0 && m.shards.currentVersion() < version+mostCopies {
+			if len(c.running) > 0 && m.shards.currentVersion()+uint64(m.catalog.State().Revision) < version+mostCopies {
 				continue
 			}
 		case <-ticker.C:
 		case <-m.ctx.Done():
 			return
 		}
-		states, current := m.serverStates(), m.shards.currentVersion()
-		if m.controls(states) && (unfinished || current != version || !slices.Equal(states, planned)) {
+		states, current := m.serverStates(), m.shards.currentVersion()+uint64(m.catalog.State().Revision)
+		if m.controlling.Store(m.controls(states)); m.controlling.Load() && (unfinished || c.isWarm() || current != version || !slices.Equal(states, planned)) {
 			planned, version, unfinished = states, current, c.plan(states)
 		}
 	}
@@ -116,6 +124,9 @@ const mostCopies, mostMoves = 4, 32
 func (c *controller) plan(states []replica.Server) bool {
 	places := c.shards.all(c.isDropped)
 	shards := c.shardStates(places)
+	if !c.config.NoHotSplits {
+		c.temper(states, places, shards)
+	}
 	moves, name, copies := replica.Plan(states, shards), c.namer(), 0
 	maps.DeleteFunc(c.resting, func(_ consensus.ShardID, until time.Time) bool { return time.Now().After(until) })
 	for _, action := range c.running {
@@ -129,11 +140,14 @@ func (c *controller) plan(states []replica.Server) bool {
 		if running || !c.resting[p.ID()].IsZero() || len(c.running) == mostMoves || move.Action == replica.Add && copies == mostCopies {
 			continue
 		}
+		if move.Optional && !c.mayEvenOut(move.Action) {
+			continue
+		}
 		if c.running[p.ID()] = move.Action; move.Action == replica.Add {
 			copies++
 		}
 		c.jobs.Go(func() {
-			statuses, err := c.ask(c.ctx, shards[move.Shard].Leader, moveMethod, c.move, order{p.ID(), p.Epoch, move.Action, move.Server})
+			statuses, err := c.ask(c.ctx, shards[move.Shard].Leader, moveMethod, c.move, order{p.ID(), p.Epoch, move.Action, move.Server, 0})
 			for _, s := range statuses {
 				c.shards.merge(&s, false)
 			}
@@ -149,6 +163,21 @@ func (c *controller) plan(states []replica.Server) bool {
 	return len(moves) > 0
 }
 
+// mayEvenOut lets the layout be mended only slowly while there are hot shards, and not at all just after a hot region has split.
+func (c *controller) mayEvenOut(action replica.Action) bool {
+	const slowly = 5 * time.Second
+	switch {
+	case c.thermostat.IsSettling(time.Since(c.started)):
+		return false
+	case action != replica.Add || len(c.thermostat.Holds) == 0:
+		return true
+	case time.Since(c.evenedAt) < slowly:
+		return false
+	}
+	c.evenedAt = time.Now()
+	return true
+}
+
 var moved = map[replica.Action]string{replica.Add: "added a replica", replica.Remove: "removed a replica", replica.Lead: "passed a shard's lead"}
 
 type order struct {
@@ -156,6 +185,8 @@ type order struct {
 	Epoch  uint64
 	Action replica.Action
 	Server uint64
+	// SplitAt, if set, is asked for in place of the action.
+	SplitAt uint64
 }
 
 const moveMethod peer.Method[order, []consensus.Status] = "Move"
@@ -163,12 +194,14 @@ const moveMethod peer.Method[order, []consensus.Status] = "Move"
 // move is done by a shard's leader. It returns what has changed, so that the next plan does not ask for the same.
 func (m *Member) move(ctx context.Context, _ uint64, o order) (_ []consensus.Status, err error) {
 	before := m.host.Version()
-	switch o.Action {
-	case replica.Add:
+	switch {
+	case o.SplitAt != 0:
+		err = m.host.Split(ctx, o.Shard, o.SplitAt)
+	case o.Action == replica.Add:
 		err = m.call(ctx, o.Server, func(ctx context.Context, _ *neighbour) error { return m.host.Add(ctx, o.Shard, o.Server) })
-	case replica.Remove:
+	case o.Action == replica.Remove:
 		err = m.host.Remove(ctx, o.Shard, o.Epoch, o.Server)
-	case replica.Lead:
+	case o.Action == replica.Lead:
 		err = m.host.Lead(ctx, o.Shard, o.Server)
 	}
 	return m.host.Statuses(before), err

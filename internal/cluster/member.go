@@ -57,6 +57,13 @@ type Member struct {
 
 	copies   *semaphore.Weighted
 	copyRate *rate.Limiter
+	copied   atomic.Int64
+
+	meter       meter
+	serviceRate *rate.Limiter // nil if there is no limit
+	controlling atomic.Bool
+	// hot has the shards that the controller holds for their load, and whether their reads are spread.
+	hot atomic.Pointer[map[consensus.ShardID]bool]
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -76,6 +83,9 @@ func Start(ctx context.Context, node *region.Node, config Config) (_ *Member, er
 	config.LostAfter = cmp.Or(config.LostAfter, DefaultLostAfter)
 	m := &Member{config: config, node: node, boot: rand.Uint64(), failed: make(chan error, 1), copies: semaphore.NewWeighted(copiesPerServer)}
 	m.copyRate = rate.NewLimiter(rate.Limit(cmp.Or(config.CopyRate, DefaultCopyRate)), chunkBytes)
+	if m.setHot(nil); config.MaxRate > 0 {
+		m.serviceRate = rate.NewLimiter(rate.Limit(config.MaxRate), 1+config.MaxRate/50)
+	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.engine, m.shapes.Budget = fanout.Engine{Cluster: m, Memory: node.QueryMemory()}, int(node.QueryMemory().Limit()/4)
 	m.Store = coord.OnCluster(m, &m.engine)

@@ -233,3 +233,29 @@ func TestAReplicaThatMissedADeleteAndADropAgreesWithTheOthers(t *testing.T) {
 		t.Errorf("it has %d rows (%v)", n, err)
 	}
 }
+
+func TestAHotShardIsSharedOutAndCanBeMovedByHand(t *testing.T) {
+	t.Parallel()
+	c, ctx := processes(t, "--max-rate", "20"), t.Context()
+	c.Grow(3)
+	store := c.Dial()
+	h := newHistory("hot", false)
+	Must(t, h.create(ctx, store))
+	t.Cleanup(h.stop)
+	before := c.AwaitSafe(3)
+	for i := range uint64(4) {
+		h.write(store, rand.New(rand.NewPCG(i, 3)))
+	}
+	after := servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
+		return slices.ContainsFunc(s.Shards, func(shard *api.ShardStatus) bool { return shard.Leader != 0 && shard.Leader != before.Shards[0].Leader })
+	})
+	if len(after.Shards) < 2 {
+		t.Errorf("the shard was passed on whole: %v", after.Shards)
+	}
+	other := after.Shards[0].Leader%3 + 1
+	Must(t, store.MoveShard(ctx, h.table, 0, strconv.FormatUint(other, 10)))
+	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
+		return s.Shards[0].Leader == other && s.Shards[0].Pin == other
+	})
+	Must(t, h.verdict(ctx, store))
+}

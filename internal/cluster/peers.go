@@ -12,6 +12,7 @@ import (
 	"github.com/pyro/pyro/internal/catalog"
 	"github.com/pyro/pyro/internal/consensus"
 	"github.com/pyro/pyro/internal/peer"
+	"github.com/pyro/pyro/replica"
 )
 
 const (
@@ -34,7 +35,8 @@ type neighbour struct {
 	spell           atomic.Pointer[spell]
 	polled, leaving atomic.Bool
 	// skewed says that its clock is far from this server's.
-	skewed atomic.Bool
+	skewed  atomic.Bool
+	samples atomic.Pointer[[]replica.Sample]
 	// revision is that of its copy of the catalog.
 	revision atomic.Int64
 }
@@ -154,6 +156,8 @@ func (m *Member) setPeers(state *catalog.State) (err error) {
 type cursor struct {
 	Boot, Version uint64
 	Revision      int64
+	// Controls asks for the load.
+	Controls bool `json:",omitzero"`
 }
 
 type news struct {
@@ -161,7 +165,10 @@ type news struct {
 	Seconds       int64
 	Statuses      []consensus.Status `json:",omitempty"`
 	Catalog       []catalog.Record   `json:",omitempty"`
-	Leaving       bool               `json:",omitzero"`
+	Samples       []replica.Sample   `json:",omitempty"`
+	// Hot is set by the controller.
+	Hot     *[]hotShard `json:",omitzero"`
+	Leaving bool        `json:",omitzero"`
 }
 
 const pollMethod peer.Method[cursor, news] = "Poll"
@@ -170,7 +177,7 @@ const pollMethod peer.Method[cursor, news] = "Poll"
 func (m *Member) follow(ctx context.Context, p *neighbour) {
 	defer p.setUp(false)
 	for heard := (cursor{}); ctx.Err() == nil; {
-		heard.Revision = m.catalog.State().Revision
+		heard.Revision, heard.Controls = m.catalog.State().Revision, m.controlling.Load()
 		attempt, cancel := context.WithTimeout(ctx, pollPatience)
 		n, err := pollMethod.Call(attempt, p.control, heard)
 		cancel()
@@ -182,6 +189,9 @@ func (m *Member) follow(ctx context.Context, p *neighbour) {
 		}
 		if err := m.catalog.Learn(n.Catalog); err != nil {
 			m.fail(err)
+		}
+		if p.samples.Store(&n.Samples); n.Hot != nil {
+			m.setHot(*n.Hot)
 		}
 		p.skewed.Store(err == nil && time.Since(time.Unix(n.Seconds, 0)).Abs() > mostSkew)
 		changed := p.setUp(err == nil)
@@ -220,7 +230,12 @@ func (m *Member) answerPoll(ctx context.Context, from uint64, heard cursor) (new
 		changed := m.changed.wait()
 		n := news{Seconds: time.Now().Unix(), Boot: m.boot, Version: m.host.Version(), Catalog: m.catalog.State().Since(heard.Revision), Leaving: m.leaving.Load()}
 		if n.Boot != heard.Boot || n.Version != heard.Version || n.Catalog != nil || n.Leaving || !pause(ctx, changed, pollWait) {
-			n.Statuses = m.host.Statuses(heard.Version)
+			if n.Statuses = m.host.Statuses(heard.Version); heard.Controls {
+				n.Samples = m.meter.samples()
+			}
+			if m.controlling.Load() {
+				n.Hot = new(m.hotShards())
+			}
 			return n, nil
 		}
 	}

@@ -59,6 +59,7 @@ func (m *Member) sendSnapshot(ctx context.Context, server uint64, snapshot conse
 			if err := m.copyRate.WaitN(ctx, len(chunk)); err != nil {
 				return err
 			}
+			m.copied.Add(int64(len(chunk)))
 			return stream.Send(bytes.Clone(chunk))
 		}), chunkBytes)
 		if err := errors.Join(stream.Send(header), files(chunks), chunks.Flush()); err != nil && !errors.Is(err, io.EOF) {

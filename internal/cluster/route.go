@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -72,6 +73,9 @@ func (m *Member) route(ctx context.Context, table uint64, wanted []translator.Sp
 		case late:
 			return nil, fault.Unavailable.Errorf("%s: %s", m.list(places), cause)
 		case unknown == nil && stuck == nil:
+			if need != theLeader && need != anyVoter && len(failures) == 0 {
+				m.noteRead(wanted, places)
+			}
 			hintOf(ctx).note(sites, len(failures) == 0)
 			return sites, nil
 		}
@@ -119,7 +123,12 @@ func (m *Member) assign(places []place, need need, failures []fanout.Failure) (s
 
 // choose returns the server that has failed the request least often, and among those the best placed; or 0.
 func (m *Member) choose(p *place, need need, here bool, failed map[uint64]int) (best uint64) {
-	least := 0
+	least, favourite := 0, p.leader
+	if spread, hot := (*m.hot.Load())[p.ID()]; hot && need != anyVoter {
+		if here = false; spread {
+			favourite = p.Voters[rand.N(len(p.Voters))]
+		}
+	}
 	for _, replica := range p.Voters {
 		server := consensus.ServerOf(replica)
 		if !m.isUp(server) || slices.Contains(p.broken, replica) || need == theLeader && replica != p.leader {
@@ -128,7 +137,7 @@ func (m *Member) choose(p *place, need need, here bool, failed map[uint64]int) (
 		cost := 4*failed[server] + 3
 		if server == m.self.Server && here {
 			cost -= 3
-		} else if replica == p.leader {
+		} else if replica == favourite {
 			cost -= 2
 		} else if server == m.self.Server {
 			cost--

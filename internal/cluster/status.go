@@ -22,12 +22,14 @@ type report struct {
 	Replicas []consensus.Detail
 	// EtcdVoter says that its member of etcd is one, and EtcdVotes that it is also in touch with the others.
 	EtcdVoter, EtcdVotes bool
+	Samples              []replica.Sample
+	Copied               int64
 }
 
 const surveyMethod peer.Method[struct{}, report] = "Survey"
 
 func (m *Member) survey(context.Context, uint64, struct{}) (report, error) {
-	r := report{Replicas: m.host.Details()}
+	r := report{Replicas: m.host.Details(), Samples: m.meter.samples(), Copied: m.copied.Load()}
 	r.EtcdVoter, r.EtcdVotes = m.etcd.standing()
 	return r, nil
 }
@@ -53,10 +55,12 @@ func (m *Member) reports(ctx context.Context) map[uint64]report {
 // Status describes the cluster.
 func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 	status, reports := &api.ClusterStatusResponse{}, m.reports(ctx)
+	var samples []replica.Sample
 	byID, details := map[uint64]*api.ServerStatus{}, map[consensus.ShardID][]consensus.Detail{}
 	for _, s := range m.members() {
 		r, up := reports[s.ID]
-		byID[s.ID] = &api.ServerStatus{Id: s.ID, Address: s.Address, Zone: s.Zone, Up: up, Draining: s.Draining}
+		byID[s.ID] = &api.ServerStatus{Id: s.ID, Address: s.Address, Zone: s.Zone, Up: up, Draining: s.Draining, CopiedBytes: r.Copied}
+		samples = append(samples, r.Samples...)
 		if status.Servers = append(status.Servers, byID[s.ID]); s.Etcd != 0 {
 			byID[s.ID].Etcd = map[bool]string{true: "voter", false: "learner"}[r.EtcdVoter || !up]
 		}
@@ -67,9 +71,12 @@ func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 	}
 	var fragile []place
 	name, outlines, places := m.namer(), m.outlines(), m.shards.all(m.isDropped)
-	for i, s := range m.shardStates(places) {
+	shards := m.shardStates(places)
+	loads := replica.Loads(shards, samples)
+	for i, s := range shards {
 		p := places[i]
 		shard := &api.ShardStatus{Table: outlines[p.Table].Name, Name: name(p.ID()), From: p.From, To: p.To, Leader: s.Leader, Voters: s.Voters, Learners: s.Learners}
+		shard.Load, shard.Pin, shard.Spread = loads[i].Rate, s.Pin, (*m.hot.Load())[p.ID()]
 		for _, d := range details[p.ID()] {
 			if d.Replica == p.leader || s.Leader == 0 {
 				shard.Rows, shard.Bytes = d.Rows, d.Bytes
@@ -147,17 +154,24 @@ func (m *Member) etcdRisk(ctx context.Context, reports map[uint64]report) string
 // Secret returns what a server needs to join.
 func (m *Member) Secret() string { return m.secret }
 
-// changeServer edits the member that has an id or an address.
+// member returns the one that has an id or an address.
+func (m *Member) member(name string) (catalog.Server, error) {
+	for _, s := range m.members() {
+		if s.Address == name || strconv.FormatUint(s.ID, 10) == name {
+			return s, nil
+		}
+	}
+	return catalog.Server{}, fault.NotFound.Errorf("the cluster has no server %.80q; pyro cluster status lists their ids and addresses", name)
+}
+
 func (m *Member) changeServer(ctx context.Context, name string, edit func(*catalog.Server) error) error {
 	return m.update(ctx, func(_ *catalog.State, change catalog.Change) error {
-		for _, s := range m.members() {
-			if s.Address == name || strconv.FormatUint(s.ID, 10) == name {
-				err := edit(&s)
-				change.SetServer(s)
-				return err
-			}
+		s, err := m.member(name)
+		if err == nil {
+			err = edit(&s)
 		}
-		return fault.NotFound.Errorf("the cluster has no server %.80q; pyro cluster status lists their ids and addresses", name)
+		change.SetServer(s)
+		return err
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,6 +42,8 @@ type Write struct {
 	Condition []byte
 	// NewRows says that the write needs room on the disk.
 	NewRows bool
+	// Keys is where the write counts as load. It is not logged.
+	Keys translator.Span
 }
 
 // eachShard does something for every shard within some spans, at its leader, and again where that fails or the shard splits.
@@ -162,7 +165,11 @@ func Add(ctx context.Context, shards Shards, t Table, rows *scan.Batch, replace 
 		if own.Len() == 0 && !isKnownToAll(key) && (rows.Len() > 0 || site.Spans[0].From > 0) {
 			return nil
 		}
-		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, NewRows: own.Len() > 0}
+		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, NewRows: own.Len() > 0, Keys: site.Spans[0]}
+		if w.NewRows {
+			key := translator.ShardKey(own.Point(rand.N(own.Len())))
+			w.Keys = translator.Span{From: key, To: key + 1}
+		}
 		_, err := shards.Write(ctx, site.Server, w, func(dst []byte) ([]byte, error) { return region.AppendRows(dst, own, replace, key), nil })
 		return err
 	})
@@ -172,7 +179,7 @@ func Add(ctx context.Context, shards Shards, t Table, rows *scan.Batch, replace 
 func Delete(ctx context.Context, shards Shards, t Table, filter *scan.Filter, condition []byte, key query.RetryKey) (int64, error) {
 	var total atomic.Int64
 	err := everyShard(ctx, shards, t.ID, translator.Spans(filter.Shape), key, func(site Site, key query.RetryKey) error {
-		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, Condition: condition}
+		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, Condition: condition, Keys: site.Spans[0]}
 		deleted, err := shards.Write(ctx, site.Server, w, func(dst []byte) ([]byte, error) { return region.AppendDelete(dst, filter, key) })
 		total.Add(deleted)
 		return err

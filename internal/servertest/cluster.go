@@ -64,6 +64,8 @@ type Member struct {
 	*Process
 	Dir, Listen, Advertise string
 	Flags                  []string
+	// Log is that of its runs that were killed.
+	Log string
 }
 
 const joinSecret = "a-secret-that-only-tests-use"
@@ -101,7 +103,10 @@ func (c *Cluster) Grow(n int) {
 }
 
 // Kill ends a member at once.
-func (m *Member) Kill() { _, _ = m.Stop(syscall.SIGKILL) }
+func (m *Member) Kill() {
+	log, _ := m.Stop(syscall.SIGKILL)
+	m.Log += log
+}
 
 // Wipe empties the directory of a member that is down.
 func (m *Member) Wipe() error { return os.RemoveAll(m.Dir) }
