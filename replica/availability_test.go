@@ -16,7 +16,7 @@ func TestFormulasAgreeWithAMonteCarloRun(t *testing.T) {
 			failed := make([]bool, o.Groups)
 			for g := range failed {
 				down := 0
-				for taken := 0; taken < Copies; taken++ {
+				for taken := range Copies {
 					if random.IntN(o.Servers-taken) < o.Failed-down {
 						down++
 					}

@@ -22,7 +22,7 @@ type weather struct {
 const allKeys = 1 << 60
 
 func newWeather(t testing.TB, servers, shards int) *weather {
-	w := &weather{simulator: newSimulator(t, 1, servers, 1), Thermostat: Thermostat{Floor: 100}, now: time.Hour, decisions: map[Remedy]int{}}
+	w := &weather{simulator: newSimulator(t, 1, servers, 1), Floor: 100, now: time.Hour, decisions: map[Remedy]int{}}
 	for i := range shards {
 		// Regions of equal length, whose neighbouring shards have different groups.
 		leader := i * servers / shards
@@ -83,7 +83,7 @@ func (w *weather) pass(duration time.Duration) {
 			if m.Action == Add {
 				copies++
 			}
-			if !(m.Optional && w.IsSettling(w.now)) && (m.Action != Add || copies <= 4) {
+			if (!m.Optional || !w.IsSettling(w.now)) && (m.Action != Add || copies <= 4) {
 				w.apply(m)
 			}
 		}

@@ -55,7 +55,7 @@ func (c *Client) Try(ctx context.Context, call func(context.Context, *clientv3.C
 			}
 		}
 		if time.Since(start) > patience {
-			return fault.Unavailable.Errorf("etcd, which holds the list of tables and servers, cannot be reached or has no majority (%v)", err) //nolint:errorlint // a timeout here is not the caller's
+			return fault.Unavailable.Errorf("etcd, which holds the list of tables and servers, cannot be reached or has no majority (%v)", err) // not wrapped: a timeout here is not the caller's
 		}
 	}
 }

@@ -124,7 +124,7 @@ func TestAnOutsideEtcdIsNeededOnlyForChanges(t *testing.T) {
 	second := inProcess(t, server.Config{Dir: t.TempDir(), Listen: servertest.FreeAddress(), Cluster: server.ClusterOptions{Join: []string{first.Addr()}, Secret: secret}})
 	store, err := client.Config{Patience: time.Millisecond}.Dial(second.Addr())
 	Must(t, err)
-	defer store.Close()
+	defer func() { _ = store.Close() }()
 	with := func(column string) *table.Batch {
 		return Batch(t, table.Row{Time: time.Now(), Attrs: map[string]any{column: 1}})
 	}

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 	if folder, err = os.MkdirTemp("", "pyro-cluster"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	m.Run()
 }
 

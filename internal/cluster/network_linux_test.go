@@ -56,7 +56,7 @@ func (n *network) front(t *testing.T, server int, m *servertest.Member) {
 	for port := peerPort; port < servertest.Ports; port++ {
 		listener, err := net.Listen("tcp", shifted(m.Advertise, port))
 		Must(t, err)
-		t.Cleanup(func() { listener.Close() })
+		t.Cleanup(func() { _ = listener.Close() })
 		go func() {
 			for in, err := listener.Accept(); err == nil; in, err = listener.Accept() {
 				go n.relay(in, server, port, shifted(m.Listen, port))
@@ -66,12 +66,12 @@ func (n *network) front(t *testing.T, server int, m *servertest.Member) {
 }
 
 func (n *network) relay(in net.Conn, callee, port int, address string) {
-	defer in.Close()
+	defer func() { _ = in.Close() }()
 	out, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
-	defer out.Close()
+	defer func() { _ = out.Close() }()
 	// A server calls before it has said that it is ready, so it is looked for only once that matters.
 	caller := sync.OnceValue(func() int { return n.owner(in) })
 	ended := make(chan struct{}, 2)

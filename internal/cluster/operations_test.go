@@ -157,7 +157,7 @@ func TestOnlyThoseWithTheSecretGetIn(t *testing.T) {
 	Refused(t, err, fault.Unauthenticated)
 	admin, err := client.Config{Token: token}.Dial(c.Members[1].Listen)
 	Must(t, err)
-	defer admin.Close()
+	defer func() { _ = admin.Close() }()
 	Must(t, admin.CreateTable(ctx, table.Schema{Name: "t"}))
 
 	fresh := func(flags ...string) []string {
@@ -174,7 +174,7 @@ func TestOnlyThoseWithTheSecretGetIn(t *testing.T) {
 		if err == nil {
 			Must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 			_, err = conn.Read(make([]byte, 1))
-			conn.Close()
+			_ = conn.Close()
 		}
 		if err == nil || !strings.Contains(err.Error(), "certificate required") {
 			t.Errorf("port +%d answers %v", offset, err)

@@ -135,11 +135,12 @@ func (m *Member) choose(p *place, need need, here bool, failed map[uint64]int) (
 			continue
 		}
 		cost := 4*failed[server] + 3
-		if server == m.self.Server && here {
+		switch {
+		case server == m.self.Server && here:
 			cost -= 3
-		} else if replica == favourite {
+		case replica == favourite:
 			cost -= 2
-		} else if server == m.self.Server {
+		case server == m.self.Server:
 			cost--
 		}
 		if best == 0 || cost < least {

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/translator"
 )
 
@@ -24,7 +23,7 @@ func TestFirstFormatsAreRead(t *testing.T) {
 	want := []any{
 		applied{Descriptor{Table: 7, Span: span, Epoch: 3, Voters: []uint64{1, 2}, Learners: []uint64{3<<32 | 3}}, 11, 5},
 		vote{term: 4, candidate: 2, commit: 12, cutIndex: 10, cutTerm: 1},
-		entry{Write: fanout.Write{Table: 7, Span: span, Revision: 5, Condition: []byte("{}"), NewRows: true}, proposal: 99, command: []byte("rows")},
+		entry{Table: 7, Span: span, Revision: 5, Condition: []byte("{}"), NewRows: true, proposal: 99, command: []byte("rows")},
 		nil, nil, nil,
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -166,7 +166,7 @@ func (h *Host) Found(first Descriptor) error {
 	}
 	release, err := h.reserve(&first, self)
 	if err != nil {
-		return nil //nolint:nilerr // the table has moved on, and a snapshot will come if one is needed
+		return nil // the table has moved on, and a snapshot will come if one is needed
 	}
 	defer release()
 	if _, err := h.find(first.ID()); err == nil {
@@ -224,7 +224,7 @@ func (h *Host) reserve(d *Descriptor, self uint64) (release func(), err error) {
 func (h *Host) Discard(id ShardID, upTo uint64) error {
 	r, err := h.find(id)
 	if err != nil || r.self > upTo {
-		return nil //nolint:nilerr // there is nothing to remove
+		return nil // there is nothing to remove
 	}
 	release, err := h.reserve(new(r.descriptor()), r.self)
 	if err != nil {

@@ -73,14 +73,15 @@ func (r *room) passes(from, to uint64) bool {
 
 func (r *room) connect(ctx context.Context, from, to uint64, bulk bool) func([]byte) error {
 	frames := make(chan []byte)
-	go r.hosts[to].Listen(from, bulk, func() ([]byte, error) {
+	next := func() ([]byte, error) {
 		select {
 		case frame := <-frames:
 			return frame, nil
 		case <-ctx.Done():
 			return nil, io.EOF
 		}
-	})
+	}
+	go func() { _ = r.hosts[to].Listen(from, bulk, next) }()
 	return func(frame []byte) error {
 		if !r.passes(from, to) {
 			return io.EOF

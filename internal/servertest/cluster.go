@@ -133,7 +133,7 @@ func (c *Cluster) Dial(members ...*Member) *client.Client {
 func (c *Cluster) AwaitSafe(servers int) *api.ClusterStatusResponse {
 	c.T.Helper()
 	store := c.Dial()
-	defer store.Close()
+	defer func() { _ = store.Close() }()
 	return Await(c.T, store, func(s *api.ClusterStatusResponse) bool { return IsSafe(s, servers) })
 }
 
