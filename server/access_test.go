@@ -74,6 +74,8 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 		"CreateTable": {{named, write}}, "AlterTable": {{named, admin}}, "DropTable": {{named, admin}}, "GetTable": {{named, read}},
 		"ListTables": {{named, other}}, "Compact": {{named, write}}, "Check": {{named, admin}},
 		"CreateToken": {{named, root}}, "ListTokens": {{named, root}}, "RevokeToken": {{named, root}},
+		"UnfinishedSeq": {{named, read}}, "ClusterStatus": {{named, root}}, "DrainServer": {{named, root}}, "RemoveServer": {{named, root}},
+		"SplitShards": {{named, root}}, "MoveShard": {{named, root}}, "JoinSecret": {{named, root}},
 		"ListQueries": {{named, root}}, "KillQuery": {{named, root}}, "Watch": {{named, other}}, "ServerReflectionInfo": {{named, other}},
 	}
 	conn := plain(t, s)
