@@ -191,13 +191,16 @@ func TestADamagedReplicaIsReplaced(t *testing.T) {
 	t.Parallel()
 	c, ctx := processes(t), t.Context()
 	c.Grow(3)
-	store := c.Dial()
+	// Compact and Check leave out servers that the one asked does not yet see as up, so the victim itself is asked.
+	victim := c.Members[1]
+	store := c.Dial(victim)
 	var batch *table.Batch
 	for batch = range datasets.Taxi(1, 2000) {
 		Must(t, store.Append(ctx, "trips", batch))
 	}
-	Must(t, store.Compact(ctx, "trips"))
-	victim := c.Members[1]
+	// Compact flushes only what a replica has applied, and a read there waits until that is everything.
+	_, err := store.Count(ctx, query.Query{Table: "trips"})
+	Must(t, errors.Join(err, store.Compact(ctx, "trips")))
 	victim.Kill()
 	files, err := filepath.Glob(filepath.Join(victim.Dir, "segments", "*.seg"))
 	if Must(t, err); len(files) == 0 {
