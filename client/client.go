@@ -161,7 +161,7 @@ func parseAddress(address string) (_ resolver.Address, local bool, _ error) {
 		return resolver.Address{}, false, fault.Invalid.Errorf("%q is no server address: give HOST or HOST:PORT", address)
 	}
 	address = net.JoinHostPort(host, port)
-	return resolver.Address{Addr: address, ServerName: address}, host == "localhost" || net.ParseIP(host).IsLoopback(), nil
+	return resolver.Address{Addr: address, ServerName: address}, protocol.IsLoopback(host), nil
 }
 
 func (config Config) transport(remote bool) (credentials.TransportCredentials, error) {

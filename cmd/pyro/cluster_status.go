@@ -27,11 +27,9 @@ func (a *app) clusterStatusCommand() *cobra.Command {
 --tables or --shards is given. Whatever keeps the cluster from being able to lose a server goes to standard error.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			format, err := output.format(a.console)
+			format, err := output.listFormat(a.console)
 			if err != nil {
 				return err
-			} else if format.needsPositions() {
-				return usagef("this list has no positions for %s", format.name)
 			}
 			lists := []statusList{listServers}
 			switch {

@@ -82,6 +82,15 @@ func describeBounds(r geom.Rect) string {
 	return strings.Join(edges, ",")
 }
 
+// listFormat is format for a list, which has no positions.
+func (o *outputFlags) listFormat(c *console) (*format, error) {
+	format, err := o.format(c)
+	if err == nil && format.needsPositions() {
+		return nil, usagef("this list has no positions for %s", format.name)
+	}
+	return format, err
+}
+
 // listing returns a command that prints a list which it gets from the store.
 func (a *app) listing(use, short string, list func(context.Context, pyro.Store) (*table.Batch, error)) *cobra.Command {
 	var output outputFlags
@@ -90,11 +99,9 @@ func (a *app) listing(use, short string, list func(context.Context, pyro.Store) 
 		Short: short,
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			format, err := output.format(a.console)
+			format, err := output.listFormat(a.console)
 			if err != nil {
 				return err
-			} else if format.needsPositions() {
-				return usagef("this list has no positions for %s", format.name)
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
 				return output.write(a.console, format, func(w io.Writer) error {

@@ -61,7 +61,7 @@ func (a *app) readMemberFlags(ctx context.Context, f *serveFlags) (err error) {
 		return err
 	}
 	for _, text := range o.Etcd {
-		if u, err := url.Parse(text); err != nil || u.Port() == "" || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
+		if u, err := url.Parse(text); err != nil || u.Port() == "" || u.Scheme != "https" && (u.Scheme != "http" || !protocol.IsLoopback(u.Hostname())) {
 			return usagef("--etcd has %q: give https://HOST:PORT, or on loopback http://HOST:PORT", text)
 		}
 	}
@@ -93,13 +93,11 @@ func sizeFlag(name, text string) (int64, error) {
 	return int64(size), nil
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
 // fetchJoinSecret asks servers on this machine, which tell whoever may administer them. It waits for one to start.
 func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 	const needed = "joining needs the cluster's secret: pyro cluster secret prints it, and PYRO_JOIN_SECRET passes it"
 	for _, address := range f.Cluster.Join {
-		if host, _, _ := net.SplitHostPort(address); !isLoopback(host) {
+		if host, _, _ := net.SplitHostPort(address); !protocol.IsLoopback(host) {
 			return usagef(needed)
 		}
 	}

@@ -60,6 +60,11 @@ func (m *Member) layout() ([]replica.Server, []replica.Shard) {
 	return m.serverStates(), m.shardStates(m.shards.all(m.isDropped))
 }
 
+// layoutVersion rises with each change of the shard map or the catalog.
+func (m *Member) layoutVersion() uint64 {
+	return m.shards.currentVersion() + uint64(m.catalog.State().Revision)
+}
+
 // controls reports whether this server is the one that moves replicas: the first that is up.
 // For a moment two may think so. That wastes work at worst, since each move goes through the shard's log.
 func (m *Member) controls(states []replica.Server) bool {
@@ -103,14 +108,14 @@ func (m *Member) control() {
 			if delete(c.running, end.shard); end.failed {
 				c.resting[end.shard] = time.Now().Add(rest)
 			}
-			if len(c.running) > 0 && m.shards.currentVersion()+uint64(m.catalog.State().Revision) < version+mostCopies {
+			if len(c.running) > 0 && m.layoutVersion() < version+mostCopies {
 				continue
 			}
 		case <-ticker.C:
 		case <-m.ctx.Done():
 			return
 		}
-		states, current := m.serverStates(), m.shards.currentVersion()+uint64(m.catalog.State().Revision)
+		states, current := m.serverStates(), m.layoutVersion()
 		if m.controlling.Store(m.controls(states)); m.controlling.Load() && (unfinished || c.isWarm() || current != version || !slices.Equal(states, planned)) {
 			planned, version, unfinished = states, current, c.plan(states)
 		}
@@ -147,10 +152,7 @@ func (c *controller) plan(states []replica.Server) bool {
 			copies++
 		}
 		c.jobs.Go(func() {
-			statuses, err := c.ask(c.ctx, shards[move.Shard].Leader, moveMethod, c.move, order{p.ID(), p.Epoch, move.Action, move.Server, 0})
-			for _, s := range statuses {
-				c.shards.merge(&s, false)
-			}
+			err := c.give(c.ctx, shards[move.Shard].Leader, order{Shard: p.ID(), Epoch: p.Epoch, Action: move.Action, Server: move.Server})
 			if c.report("moving a replica", err) {
 				c.config.Logger.Info(moved[move.Action], "shard", name(p.ID()), "server", move.Server, "reason", move.Reason)
 			}
@@ -190,6 +192,15 @@ type order struct {
 }
 
 const moveMethod peer.Method[order, []consensus.Status] = "Move"
+
+// give has a shard's leader carry out an order, and notes what that changed.
+func (m *Member) give(ctx context.Context, leader uint64, o order) error {
+	statuses, err := m.ask(ctx, leader, moveMethod, m.move, o)
+	for _, s := range statuses {
+		m.shards.merge(&s, false)
+	}
+	return err
+}
 
 // move is done by a shard's leader. It returns what has changed, so that the next plan does not ask for the same.
 func (m *Member) move(ctx context.Context, _ uint64, o order) (_ []consensus.Status, err error) {

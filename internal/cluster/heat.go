@@ -98,10 +98,7 @@ func (m *Member) splitAt(ctx context.Context, table, key uint64) error {
 		if err != nil || sites[0].Spans[0].From == key {
 			return err
 		}
-		statuses, err := m.ask(ctx, sites[0].Server, moveMethod, m.move, order{Shard: consensus.ShardID{Table: table, From: sites[0].Spans[0].From}, SplitAt: key})
-		for _, s := range statuses {
-			m.shards.merge(&s, false)
-		}
+		err = m.give(ctx, sites[0].Server, order{Shard: consensus.ShardID{Table: table, From: sites[0].Spans[0].From}, SplitAt: key})
 		if err == nil || ctx.Err() != nil {
 			return err
 		}

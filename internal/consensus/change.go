@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
@@ -55,7 +56,7 @@ func (r *replica) change(ctx context.Context, epoch uint64, kind raftpb.ConfChan
 // caughtUp reports whether a replica follows the log closely.
 func (r *replica) caughtUp(replica uint64) (caughtUp bool) {
 	const nearBytes = 8 << 20
-	r.node.WithProgress(func(id uint64, _ progressKind, p tracker.Progress) {
+	r.node.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		if id == replica {
 			lag := r.log.bytesThrough(r.applied.Index) - r.log.bytesThrough(min(p.Match, r.applied.Index))
 			caughtUp = p.State == tracker.StateReplicate && p.Match >= r.log.vote.cutIndex && lag <= nearBytes && r.host.hears(ServerOf(id))

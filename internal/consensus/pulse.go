@@ -16,8 +16,6 @@ const (
 	idleTicks = 10
 )
 
-type progressKind = raft.ProgressType
-
 // pulse is how a replica passes time. One that is asleep gets no ticks and sends no heartbeats. What stands in
 // for them is one stream of pings between each two servers: when that falls silent, the groups concerned wake.
 type pulse struct {
@@ -58,7 +56,7 @@ func (r *replica) tick() {
 func (r *replica) settled() bool {
 	settled := len(r.proposals) == 0 && r.asked == nil && r.node.BasicStatus().LeadTransferee == 0
 	heard := 0
-	r.node.WithProgress(func(replica uint64, _ progressKind, p tracker.Progress) {
+	r.node.WithProgress(func(replica uint64, _ raft.ProgressType, p tracker.Progress) {
 		if r.host.hears(ServerOf(replica)) {
 			if settled = settled && p.Match == r.applied.Index; !p.IsLearner {
 				heard++

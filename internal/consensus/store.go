@@ -3,6 +3,7 @@ package consensus
 import (
 	"slices"
 
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 )
@@ -97,7 +98,7 @@ func (r *replica) cutLog() {
 func (r *replica) raiseFloor() {
 	full := r.log.bytesThrough(r.log.last()) > r.host.config.LogBytes
 	r.floor = r.applied.Index
-	r.node.WithProgress(func(replica uint64, _ progressKind, p tracker.Progress) {
+	r.node.WithProgress(func(replica uint64, _ raft.ProgressType, p tracker.Progress) {
 		if !full || r.host.hears(ServerOf(replica)) {
 			r.floor = min(r.floor, p.Match)
 		}

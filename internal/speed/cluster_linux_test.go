@@ -12,23 +12,13 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/client"
-	"github.com/pyro/pyro/datasets"
 	"github.com/pyro/pyro/internal/servertest"
-	"github.com/pyro/pyro/table"
 )
 
 func threeServers(b *testing.B, flags ...string) *servertest.Cluster {
 	c := &servertest.Cluster{T: b, Program: buildCommand(b), Flags: flags}
 	c.Grow(3)
 	return c
-}
-
-func generated(rows int) *table.Batch {
-	var trips table.Batch
-	for batch := range datasets.Taxi(*seedFlag, rows) {
-		trips.Append(batch)
-	}
-	return &trips
 }
 
 // settle waits until no shard has split or moved for a while.
@@ -92,7 +82,7 @@ func BenchmarkCluster(b *testing.B) {
 			var took [2]time.Duration
 			for b.Loop() {
 				for side, store := range []pyro.Store{one.store, all} {
-					// Compacting makes each side pay for all its work, that of replicas which lag too.
+					// Compacting makes each side pay for its flushes too. A follower's last entries may not be among them.
 					took[side] += timed(func() {
 						for at := 0; at < trips.Len(); at += size {
 							check(store.Append(ctx, "batches", trips.Slice(at, at+size)))

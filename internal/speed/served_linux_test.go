@@ -2,8 +2,6 @@ package speed
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,10 +17,14 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-func buildCommand(b *testing.B) string {
-	command := filepath.Join(b.TempDir(), "pyro")
-	must(exec.CommandContext(ctx, "go", "build", "-o", command, "../../cmd/pyro").Output())
-	return command
+func buildCommand(b *testing.B) string { return must(servertest.Build(b.TempDir())) }
+
+func generated(rows int) *table.Batch {
+	var trips table.Batch
+	for batch := range datasets.Taxi(*seedFlag, rows) {
+		trips.Append(batch)
+	}
+	return &trips
 }
 
 // served is a server process that holds the workload's rows in a warm cache.
@@ -68,10 +70,7 @@ func atLeast(b *testing.B, got float64, unit string, target float64) {
 // BenchmarkServed times a server process through the SDK, over loopback.
 func BenchmarkServed(b *testing.B) {
 	s, echo := serve(b), newEcho(b)
-	var trips table.Batch
-	for batch := range datasets.Taxi(*seedFlag, 200_000) {
-		trips.Append(batch)
-	}
+	trips := generated(200_000)
 
 	for _, tiny := range []workload.Class{
 		{Name: "tiny-count", Where: workload.Square(100), Window: time.Hour, Want: workload.Count},
@@ -127,7 +126,7 @@ func BenchmarkServed(b *testing.B) {
 	}{
 		{"single-rows", 50e3, func(row int) error { return s.store.Append(ctx, "single", trips.Slice(row, row+1)) }},
 		{"single-rows-apart", 0, func(row int) error { return apart[row%len(apart)].Append(ctx, "apart", trips.Slice(row, row+1)) }},
-		{"single-rows-by-writer", 50e3, func(row int) error { return writer.Write(ctx, table.Record{Batch: &trips, Index: row}.Row()) }},
+		{"single-rows-by-writer", 50e3, func(row int) error { return writer.Write(ctx, table.Record{Batch: trips, Index: row}.Row()) }},
 	} {
 		b.Run(way.name, func(b *testing.B) {
 			for b.Loop() {
@@ -151,10 +150,7 @@ func BenchmarkServed(b *testing.B) {
 // Run it with -benchtime 50x.
 func BenchmarkRestart(b *testing.B) {
 	s, times := serve(b), []time.Duration{}
-	var trips table.Batch
-	for batch := range datasets.Taxi(*seedFlag, 1000) {
-		trips.Append(batch)
-	}
+	trips := generated(1000)
 	var writers sync.WaitGroup
 	var stop atomic.Bool
 	for _, size := range []int{1, 1, 1, 1, 10, 1000} {
