@@ -3,15 +3,11 @@ package servertest
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -19,26 +15,6 @@ import (
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/client"
 )
-
-// Ports is how many a server of a cluster uses.
-const Ports = 6
-
-// FreeAddress returns a loopback address whose port and the next five are free. They lie below those that the system hands out.
-func FreeAddress() string {
-	const first, count = 10_000, 3000
-	for {
-		port, free := first+Ports*rand.N(count), true
-		for i := 0; i < Ports && free; i++ {
-			listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port+i))
-			free = err == nil && listener.Close() == nil
-		}
-		if _, taken := handedOut.LoadOrStore(port, true); free && !taken {
-			return "127.0.0.1:" + strconv.Itoa(port)
-		}
-	}
-}
-
-var handedOut sync.Map
 
 // Build builds the command into a folder, with some flags of go build.
 func Build(folder string, flags ...string) (program string, err error) {

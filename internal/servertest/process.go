@@ -27,7 +27,9 @@ func Start(t testing.TB, program string, flags ...string) *Process {
 	p := &Process{Cmd: exec.Command(program, append([]string{"serve", "--log-format", "json"}, flags...)...), silent: make(chan struct{})}
 	messages, err := p.StderrPipe()
 	if err == nil {
+		ports.Lock()
 		err = p.Start()
+		ports.Unlock()
 	}
 	if err != nil {
 		t.Fatal(err)
