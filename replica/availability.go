@@ -35,7 +35,8 @@ func (o Outage) ChanceOfAny() (chance float64) {
 	if p == 0 || p == 1 {
 		return p
 	}
-	for k := 1; k <= g; k++ {
+	mean := p * float64(g)
+	for k := 1; k <= min(g, int(mean+10*math.Sqrt(mean))+20); k++ { // more are too unlikely to count
 		exactly := math.Exp(logChoose(g, k) + float64(k)*math.Log(p) + float64(g-k)*math.Log1p(-p))
 		chance += exactly * -math.Expm1(float64(o.Blocks)*math.Log1p(-float64(k)/float64(g)))
 	}

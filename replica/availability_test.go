@@ -3,6 +3,7 @@ package replica
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -45,5 +46,23 @@ func TestFewestGroupsAreJustEnough(t *testing.T) {
 	fewer := o
 	if fewer.Groups--; o.ShareIfAny() > 0.02 || fewer.ShareIfAny() <= 0.02 || fewer.ChanceOfAny() >= o.ChanceOfAny() {
 		t.Errorf("%d groups give %v, and one less %v", o.Groups, o.ShareIfAny(), fewer.ShareIfAny())
+	}
+}
+
+// The chance is counted over every pair of servers that could be down.
+func TestPlacementKeepsToTheModelsGroups(t *testing.T) {
+	const servers, shards = 30, 900
+	s := newSimulator(t, 1, servers, 1)
+	s.grow(shards)
+	s.checkSettled()
+	groups, fatal := map[[Copies]uint64]bool{}, map[[2]uint64]bool{}
+	for _, shard := range s.shards {
+		g := [Copies]uint64(slices.Sorted(slices.Values(shard.Voters)))
+		groups[g], fatal[[2]uint64{g[0], g[1]}], fatal[[2]uint64{g[0], g[2]}], fatal[[2]uint64{g[1], g[2]}] = true, true, true, true
+	}
+	most, chance := MostGroups(servers, shards), float64(len(fatal))/(servers*(servers-1)/2)
+	t.Logf("%d groups for the model's %d, after %d copies; two servers down put a shard out of reach with the chance %.2f", len(groups), most, s.copies, chance)
+	if len(groups) > most*3/2 || chance > 0.6 {
+		t.Error("there are too many groups")
 	}
 }

@@ -13,7 +13,7 @@ var termReasons = [terms]string{
 	leadsOutOfBounds: "leads are uneven",
 	regions:          "a region is in pieces",
 	twins:            "neighbours share a group",
-	replicas:         "replicas are uneven",
+	replicas:         "replicas are uneven, or in too many groups",
 	leads:            "leads are uneven",
 }
 
@@ -96,6 +96,11 @@ func (s *search) tryLeader(server int) {
 
 func (s *search) tryFollowers() {
 	for slot := 1; slot < Copies; slot++ {
+		for _, server := range s.groups.thirds[s.now.without(slot)] {
+			if s.servers[server].State == Up && !s.now.has(server) {
+				s.try(s.now.with(slot, server), server)
+			}
+		}
 		// Each neighbour can rule out one server, by becoming a twin.
 		left := 1 + len(s.sides)
 		for _, server := range s.light {

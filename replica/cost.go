@@ -12,11 +12,14 @@ const (
 	leadsOutOfBounds
 	regions
 	twins    // neighbours on the very same servers
-	replicas // the sum of squares of each server's number
+	replicas // the sum of squares of each server's number, and a price for each group too many
 	leads    // likewise
 	overlap  // servers shared with neighbours
 	terms
 )
+
+// groupPrice, in units of replicaSlack, is how uneven the replicas may get before a group too many is made.
+const groupPrice = 6
 
 func (c cost) compare(other cost) int { return slices.Compare(c[:], other[:]) }
 
@@ -107,6 +110,9 @@ func (s *spot) cost(h home) (c cost) {
 		c[twins] += shared / Copies
 	}
 	c[sharedZones], c[replicas] = s.sharedZones(h), -h.shared(s.now)
+	if s.groups.isOneTooMany(s.now, h) {
+		c[replicas] += groupPrice * s.replicaSlack
+	}
 	for _, server := range h {
 		if server != 0 {
 			c[replicas] += s.servers[server].replicas

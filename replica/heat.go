@@ -200,9 +200,19 @@ func (h *heat) relieve(server uint64) (decisions []Decision) {
 		}
 		decisions = append(decisions, Decision{Divide, passed, why})
 	}
-	own := h.movable(server)
-	if decisions != nil || len(own) == 0 {
+	if decisions != nil {
 		return decisions
+	}
+	for _, i := range h.warm[server] {
+		// Spreading its reads has left the shard's writes here.
+		if l, hold := h.loads[i], h.Holds[h.shards[i].name()]; hold.Spread && l.Middle != 0 && l.Rate-l.Reads > h.rate[server]/2 {
+			h.hold(i, server, nil)
+			return []Decision{{Split, []int{i}, why}}
+		}
+	}
+	own := h.movable(server)
+	if len(own) == 0 {
+		return nil
 	}
 	slices.SortFunc(own, func(a, b int) int { return int(1000 * (h.loads[b].Rate - h.loads[a].Rate)) })
 	hottest, l, settled := own[0], h.loads[own[0]], h.now-max(h.freeAt, h.hotSince[server]) >= Settling

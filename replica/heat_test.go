@@ -122,7 +122,7 @@ func TestAHotSpotIsSharedOutAndThenRejoined(t *testing.T) {
 		w.spot(center, 0.004)
 		before, copies := w.busiest(), w.copies
 		w.pass(10 * time.Second)
-		if t.Logf("%.1f times the mean, and after 10 s %.1f", before, w.busiest()); w.busiest() > before/3 || center < 0.5 && w.copies > copies {
+		if t.Logf("%.1f times the mean, and after 10 s %.1f", before, w.busiest()); w.busiest() > 3 || center < 0.5 && w.copies > copies {
 			t.Errorf("after 10 s the busiest has %.1f times the mean, with %d copies", w.busiest(), w.copies-copies)
 		}
 		w.pass(5 * time.Minute)

@@ -44,6 +44,7 @@ type layout struct {
 	shards  []Shard
 	homes   []home
 	limits
+	groups groups
 
 	byReplicas []int // the servers that are up
 	// light has the servers with the fewest replicas, in several zones.
@@ -69,6 +70,7 @@ func newLayout(servers []Server, shards []Shard) *layout {
 		l.places[s.ID], l.servers = len(l.servers), append(l.servers, member{Server: s, zone: zones[s.Zone]})
 	}
 	l.limits, l.inZone = newLimits(len(shards), len(l.byReplicas)), make([]int, len(zones)+1)
+	l.groups = newGroups(len(l.byReplicas), len(shards))
 	for i := range shards {
 		l.set(i, l.kept(&shards[i]))
 	}
@@ -111,6 +113,7 @@ func (l *layout) set(shard int, h home) {
 		l.servers[old[slot]].replicas--
 		l.servers[h[slot]].replicas++
 	}
+	l.groups.move(old, h)
 	l.servers[old[0]].leads--
 	l.servers[h[0]].leads++
 	l.homes[shard], l.stale = h, l.stale || h != old

@@ -133,7 +133,7 @@ func TestChangesMoveLittleAndKeepRegions(t *testing.T) {
 				id := uint64(state) - 1
 				held := s.census().replicas[id]
 				s.set(id, state)
-				check("leaving", s.settle(), held*3/2)
+				check("leaving", s.settle(), 2*held) // keeping to few groups takes some more
 				s.join()
 				s.settle()
 			}

@@ -40,7 +40,7 @@ func (l *layout) complete(shard int) {
 			}
 		}
 		// A copy that is needed anyway may as well extend a region.
-		for _, server := range append([]int{c.sides[0].home[0], c.sides[1].home[0], l.leastLed}, l.light...) {
+		for _, server := range slices.Concat([]int{c.sides[0].home[0], c.sides[1].home[0], l.leastLed}, l.light, l.groups.thirds[c.now.without(slot)]) {
 			try(server, Up)
 		}
 		if c.best == (home{}) {

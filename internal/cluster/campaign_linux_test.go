@@ -8,11 +8,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/internal/servertest"
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
@@ -30,6 +32,7 @@ type campaign struct {
 	t       *testing.T
 	random  *rand.Rand
 	network *network
+	singles []query.Store // a client of each server
 }
 
 const campaignServers = 4
@@ -107,35 +110,38 @@ func (c *campaign) start(server int) {
 	c.network.started(server, c.Members[server].Cmd.Process.Pid)
 }
 
-func newCampaign(t *testing.T, cluster *servertest.Cluster) *campaign {
-	cluster.Flags = []string{"--shard-size", "8KiB", "--lost-after", "2s", "--max-rate", "120"}
-	c := &campaign{cluster, t, rand.New(rand.NewPCG(*seed, 0)), newNetwork()}
+func newCampaign(t *testing.T, cluster *servertest.Cluster, shardSize string) *campaign {
+	cluster.Flags = []string{"--shard-size", shardSize, "--lost-after", "2s", "--max-rate", "120"}
+	c := &campaign{cluster, t, rand.New(rand.NewPCG(*seed, 0)), newNetwork(), nil}
 	for server := range campaignServers {
 		c.network.front(t, server, c.Add())
 		c.start(server)
+		c.singles = append(c.singles, c.Dial(c.Members[server]))
 	}
 	t.Cleanup(func() { c.network.set(nil) })
 	c.AwaitSafe(campaignServers)
 	return c
 }
 
+// use makes a table, and keeps reading and writing it through each server.
+func (c *campaign) use(store query.Store, table string) *history {
+	h := newHistory(table, true)
+	Must(c.t, h.create(c.t.Context(), store))
+	for _, single := range c.singles {
+		h.read(single, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
+		h.write(single, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
+	}
+	h.write(store, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
+	return h
+}
+
 // run gives each few rounds a new table, whose shards are then splitting, and returns the first thing wrong with one's history.
 func (c *campaign) run(rounds int) error {
 	const roundsPerTable = 4
 	store, order := c.Dial(), c.random.Perm(len(faults))
-	var singles []query.Store
-	for _, m := range c.Members {
-		singles = append(singles, c.Dial(m))
-	}
 	for round := 0; round < rounds; {
-		h := newHistory(fmt.Sprint("from_round_", round), true)
+		h := c.use(store, fmt.Sprint("from_round_", round))
 		defer h.stop()
-		Must(c.t, h.create(c.t.Context(), store))
-		for _, single := range singles {
-			h.read(single, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
-			h.write(single, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
-		}
-		h.write(store, rand.New(rand.NewPCG(c.random.Uint64(), 0)))
 		var done []string
 		for end := min(rounds, round+roundsPerTable); round < end; round++ {
 			if round%len(faults) == 0 {
@@ -161,7 +167,7 @@ func (c *campaign) run(rounds int) error {
 
 func TestFaultCampaign(t *testing.T) {
 	t.Parallel()
-	c := newCampaign(t, processes(t))
+	c := newCampaign(t, processes(t), "8KiB")
 	Must(t, c.run(*rounds))
 	var log string
 	for _, m := range c.Members {
@@ -170,6 +176,47 @@ func TestFaultCampaign(t *testing.T) {
 	}
 	for _, event := range []string{"split a shard", "splitting a hot shard", "dividing a hot region", "spreading", "received a replica", `"ERROR"`} {
 		t.Log(event, strings.Count(log, event))
+	}
+}
+
+// Shards are too large to split by size here. The victim is the leader of the table's first shard, or the server that gave the order.
+func TestKillsInTheMiddleOfASplitForLoad(t *testing.T) {
+	t.Parallel()
+	c := newCampaign(t, processes(t), "1GiB")
+	store := c.Dial()
+	for round := range max(1, *rounds/len(faults)) {
+		ordered := make(chan int, 1)
+		for server, m := range c.Members {
+			m.OnLog.Store(new(func(line string) {
+				if strings.Contains(line, "splitting a hot shard") && len(ordered) == 0 {
+					ordered <- server
+				}
+			}))
+		}
+		h := c.use(store, fmt.Sprint("round_", round))
+		defer h.stop()
+		status := c.AwaitSafe(campaignServers)
+		leader := status.Servers[slices.IndexFunc(status.Servers, func(s *api.ServerStatus) bool { return s.Id == status.Shards[0].Leader })]
+		victim := slices.IndexFunc(c.Members, func(m *servertest.Member) bool { return m.Advertise == leader.Address })
+		select {
+		case controller := <-ordered:
+			if round%3 == 2 {
+				victim = controller
+			}
+		case <-time.After(time.Minute):
+			c.Members[0].Kill()
+			t.Fatal("no shard was split for load:\n", c.Members[0].Log)
+		}
+		time.Sleep(time.Duration(c.random.IntN(10_000)) * time.Microsecond)
+		c.Members[victim].Kill()
+		time.Sleep(time.Second)
+		c.start(victim)
+		status = servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
+			return len(s.Shards) > 1 && servertest.IsSafe(s, campaignServers)
+		})
+		Must(t, h.verdict(t.Context(), store))
+		t.Logf("round %d: %d writes, %d reads, %d shards", round, h.writes.Load(), h.reads.Load(), len(status.Shards))
+		Must(t, errors.Join(store.Check(t.Context(), h.table), store.DropTable(t.Context(), h.table)))
 	}
 }
 
@@ -195,7 +242,7 @@ func TestCampaignFindsPlantedBugs(t *testing.T) {
 			Must(t, errors.Join(err, os.WriteFile(overlay, listing, 0o600), os.WriteFile(changed, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600)))
 			program, err := servertest.Build(folder, "-overlay", overlay)
 			Must(t, err)
-			err = newCampaign(t, &servertest.Cluster{T: t, Program: program}).run(40)
+			err = newCampaign(t, &servertest.Cluster{T: t, Program: program}, "8KiB").run(40)
 			if t.Log(err); !errors.Is(err, errNotLinearizable) {
 				t.Error("the bug was not found")
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -16,6 +17,9 @@ type Process struct {
 	*exec.Cmd
 	// GRPC and HTTP are the addresses that it listens on.
 	GRPC, HTTP string
+
+	// OnLog, if set, is told each line of the log.
+	OnLog atomic.Pointer[func(line string)]
 
 	log    strings.Builder
 	silent chan struct{}
@@ -40,6 +44,9 @@ func Start(t testing.TB, program string, flags ...string) *Process {
 		defer close(p.silent)
 		for lines := bufio.NewScanner(messages); lines.Scan(); {
 			fmt.Fprintln(&p.log, lines.Text())
+			if tell := p.OnLog.Load(); tell != nil {
+				(*tell)(lines.Text())
+			}
 			var addresses struct {
 				GRPC string `json:"grpc"`
 				HTTP string `json:"http"`
