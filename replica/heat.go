@@ -12,6 +12,8 @@ const (
 	hotFactor, gain = 1.3, 0.8
 	// sustain is how long a server must be hot before anything is done, and step the least time between two decisions.
 	sustain, step = 2 * time.Second, 400 * time.Millisecond
+	// Decisions come in spells of this length. Until the next may begin, only a server above grossFactor times the mean is hot.
+	spell, betweenSpells, grossFactor = 5 * time.Second, 15 * time.Second, 2
 	// Settling is how long after a decision nothing is copied to even things out.
 	Settling = 30 * time.Second
 	// Cooling is how long a shard must be cold before it may rejoin its neighbours' region.
@@ -60,8 +62,10 @@ type Thermostat struct {
 	Floor float64
 	Holds map[Name]Hold
 
-	hotSince          map[uint64]time.Duration
-	decidedAt, freeAt time.Duration // the last decision, and the last that copied nothing
+	hotSince           map[uint64]time.Duration
+	decidedAt, spellAt time.Duration
+	// freeAt is when Settling last began.
+	freeAt time.Duration
 }
 
 // IsSettling reports whether a decision that copied nothing is recent.
@@ -100,14 +104,20 @@ func (t *Thermostat) Decide(now time.Duration, servers []Server, shards []Shard,
 			t.hotSince[s.ID] = now
 		}
 	}
-	if now-t.decidedAt >= step {
+	gross := slices.ContainsFunc(hot, func(server uint64) bool { return h.rate[server] > grossFactor*h.mean })
+	resting := t.spellAt > 0 && now-t.spellAt > spell && now-t.spellAt < spell+betweenSpells
+	if now-t.decidedAt >= step && (gross || !resting) {
 		slices.SortFunc(hot, func(a, b uint64) int { return int(h.rate[b] - h.rate[a]) })
 		for _, server := range hot {
 			decisions = append(decisions, h.relieve(server)...)
 		}
 	}
 	for _, d := range decisions {
-		if t.decidedAt = now; d.Remedy != Copy {
+		if t.decidedAt = now; t.spellAt == 0 || now-t.spellAt > spell {
+			t.spellAt = now
+		}
+		// Small corrections must not keep a new server from getting its share.
+		if d.Remedy != Copy && (gross || t.freeAt == 0 || now-t.freeAt > 3*Settling) {
 			t.freeAt = now
 		}
 	}
@@ -136,6 +146,9 @@ func (t *Thermostat) measure(now time.Duration, servers []Server, shards []Shard
 		}
 	}
 	for i := range shards {
+		if pin := shards[i].Pin; pin != 0 && !h.up[pin] {
+			shards[i].Pin = 0
+		}
 		if h.owners[i] = h.owner(i); loads[i].Rate > 0 {
 			h.charge(i, 1)
 			h.warm[h.owners[i]], h.mean = append(h.warm[h.owners[i]], i), h.mean+loads[i].Rate/float64(max(1, len(h.up)))
@@ -144,7 +157,7 @@ func (t *Thermostat) measure(now time.Duration, servers []Server, shards []Shard
 	// What a busy server leads is held too, or evening out the numbers of leads would move load about.
 	for server, warm := range h.warm {
 		for _, i := range warm {
-			if hold, held := t.Holds[shards[i].name()]; loads[i].Rate > min(t.Floor, h.mean)/100 && (held || h.rate[server] > t.Floor) {
+			if hold, held := t.Holds[shards[i].name()]; loads[i].Rate > min(t.Floor, h.mean)/100 && (held && h.rate[server] > t.Floor/4 || h.rate[server] > t.Floor) {
 				hold.Leader, hold.warmAt = server, now
 				t.Holds[shards[i].name()] = hold
 			}

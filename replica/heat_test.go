@@ -164,6 +164,27 @@ func TestOneHotPointIsSpread(t *testing.T) {
 	}
 }
 
+func TestASpreadOrWronglyPinnedShardStillSplitsForWrites(t *testing.T) {
+	servers := []Server{{ID: 1}, {ID: 2}, {ID: 3}}
+	for _, c := range []struct {
+		pin   uint64
+		first Load
+	}{{0, Load{Rate: 300, Fresh: 300, Reads: 300}}, {9, Load{}}} {
+		thermostat, last := Thermostat{Floor: 50}, Divide
+		for now := time.Second; now < 20*time.Second && last != Split; now += time.Second {
+			if now > 8*time.Second {
+				c.first = Load{Rate: 300, Fresh: 300, Middle: 7}
+			}
+			for _, d := range thermostat.Decide(now, servers, []Shard{{Leader: 1, Voters: []uint64{1, 2, 3}, Pin: c.pin}}, []Load{c.first}) {
+				last = d.Remedy
+			}
+		}
+		if last != Split {
+			t.Errorf("with the pin %d, the last remedy is %d", c.pin, last)
+		}
+	}
+}
+
 func TestLoadsFindAMiddleOnlyWhereRequestsFallApart(t *testing.T) {
 	shards := []Shard{{Table: 1}, {Table: 1, From: 1000}, {Table: 2}}
 	var samples []Sample

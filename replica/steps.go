@@ -20,7 +20,7 @@ var needReasons = [...]string{
 	tooFew:    "too few replicas",
 	draining:  "a server is draining",
 	pinned:    "load or a user asks for it",
-	halfMoved: "a move is unfinished",
+	halfMoved: "it completes a move",
 }
 
 func (l *layout) need(s *Shard) need {

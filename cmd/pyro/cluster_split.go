@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -29,7 +30,7 @@ type splitFlags struct {
 }
 
 func (f *splitFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.places, "split-at", nil, "begin a shard at this `place`: LON,LAT, or a key in hexadecimal; may be repeated")
+	cmd.Flags().StringArrayVar(&f.places, "split-at", nil, "begin a shard at this `place`: LON,LAT, or the name of a shard of any table; may be repeated")
 	cmd.Flags().StringVar(&f.sample, "split-sample", "", "cut the table so that the rows of this `file` would fall evenly into --shards")
 	cmd.Flags().IntVar(&f.shards, "shards", 0, "the `number` of shards for --split-sample")
 	cmd.MarkFlagsRequiredTogether("split-sample", "shards")
@@ -37,11 +38,12 @@ func (f *splitFlags) addTo(cmd *cobra.Command) {
 
 func (f *splitFlags) keys(ctx context.Context) (keys []uint64, err error) {
 	for _, place := range f.places {
-		key, err := strconv.ParseUint(place, 16, 64)
+		_, digits, _ := strings.CutLast(place, "@")
+		key, err := strconv.ParseUint(digits, 16, 64)
 		if n, ok := parseNumbers(place, 2); ok && math.Abs(n[0]) <= 180 && math.Abs(n[1]) <= 90 {
 			key = translator.ShardKey(geom.Point{Lon: n[0], Lat: n[1]})
 		} else if err != nil || !translator.Everywhere.Has(key) {
-			return nil, usagef("--split-at is %q: give LON,LAT in degrees, or a key as 'pyro cluster status --shards' shows them", place)
+			return nil, usagef("--split-at is %q: give LON,LAT in degrees, or a shard's name from 'pyro cluster status --shards'", place)
 		}
 		keys = append(keys, key)
 	}
@@ -50,11 +52,18 @@ func (f *splitFlags) keys(ctx context.Context) (keys []uint64, err error) {
 	} else if f.shards < 2 || f.shards > 10_000 {
 		return nil, usagef("--shards is %d: give from 2 to 10,000", f.shards)
 	}
-	sampled, err := sampleKeys(ctx, f.sample, 100*f.shards)
-	return append(keys, translator.Cuts(sampled, f.shards)...), err
+	sampled, err := sampleKeys(ctx, f.sample, max(1<<20, 100*f.shards))
+	if err != nil {
+		return nil, fmt.Errorf("--split-sample needs a file that imports without flags: %w", err)
+	}
+	cuts := translator.Cuts(sampled, f.shards)
+	if len(cuts) == 0 {
+		return nil, fmt.Errorf("%s has all its rows at one place, which cannot be cut", f.sample)
+	}
+	return append(keys, cuts...), nil
 }
 
-// sampleKeys draws evenly from a file's rows. It imports them into a folder of its own, so it reads whatever an import does.
+// sampleKeys draws evenly from a file's rows, and the same each time. It imports them into a folder of its own, so it reads whatever an import does.
 func sampleKeys(ctx context.Context, path string, most int) (keys []uint64, err error) {
 	folder, err := os.MkdirTemp("", "pyro-sample")
 	if err != nil {
@@ -70,8 +79,8 @@ func sampleKeys(ctx context.Context, path string, most int) (keys []uint64, err 
 	if err := job.Run(ctx, importer.Input{Name: path}); err != nil {
 		return nil, err
 	}
-	seen := 0
-	for batch, err := range store.Query(ctx, pyro.Query{Table: job.Table, Columns: []string{table.Lon, table.Lat}}) {
+	seen, random := 0, rand.New(rand.NewPCG(1, 1))
+	for batch, err := range store.Query(ctx, pyro.Query{Table: job.Table, Columns: []string{table.Lon, table.Lat}, OrderBy: []string{table.Time}}) {
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +88,7 @@ func sampleKeys(ctx context.Context, path string, most int) (keys []uint64, err 
 			key := translator.ShardKey(geom.Point{Lon: lon, Lat: batch.Columns[1].Floats[row]})
 			if seen++; len(keys) < most {
 				keys = append(keys, key)
-			} else if i := rand.N(seen); i < most {
+			} else if i := random.IntN(seen); i < most {
 				keys[i] = key
 			}
 		}
@@ -112,8 +121,10 @@ func (a *app) split(ctx context.Context, c *client.Client, name string, keys []u
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 	err := c.SplitShards(ctx, name, keys...)
-	if err == nil {
-		a.say("Split table %q at %s.", name, importer.Count(int64(len(keys)), "key"))
+	if err == nil && len(keys) == 1 {
+		a.say("The shard %s@%x begins there.", name, keys[0])
+	} else if err == nil {
+		a.say("Table %q has a shard beginning at each of %d keys; 'pyro cluster status --shards' lists them.", name, len(keys))
 	}
 	return err
 }
@@ -155,7 +166,9 @@ func (a *app) clusterMoveCommand() *cobra.Command {
 			}
 			server := strings.Join(args[1:], "")
 			err = a.withCluster(func(c *client.Client) error { return c.MoveShard(cmd.Context(), name, from, server) })
-			if err == nil && !free {
+			if err == nil && free {
+				a.say("The cluster chooses the leader of %s.", args[0])
+			} else if err == nil {
 				a.say("Server %s is to lead %s; 'pyro cluster status --shards' shows when it does.", server, args[0])
 			}
 			return err

@@ -101,12 +101,15 @@ func listServers(status *api.ClusterStatusResponse) (*table.Batch, error) {
 }
 
 func listShards(status *api.ClusterStatusResponse) (*table.Batch, error) {
-	return listOf(status.Shards, []string{"table", "shard", "leader", "voters", "learners", "rows", "bytes"}, func(s *api.ShardStatus) []any {
-		var leader any
+	return listOf(status.Shards, []string{"table", "shard", "leader", "voters", "learners", "pinned_to", "spread", "rows", "bytes"}, func(s *api.ShardStatus) []any {
+		var leader, pin any
+		if s.Pin != 0 {
+			pin = s.Pin
+		}
 		if s.Leader != 0 {
 			leader = s.Leader
 		}
-		return []any{s.Table, s.Name, leader, joinIDs(s.Voters), joinIDs(s.Learners), s.Rows, s.Bytes}
+		return []any{s.Table, s.Name, leader, joinIDs(s.Voters), joinIDs(s.Learners), pin, s.Spread, s.Rows, s.Bytes}
 	})
 }
 

@@ -77,12 +77,13 @@ func TestADevClusterOutlivesAServerAndRestarts(t *testing.T) {
 	runs(t, 0, env, words("cluster wait --servers 3"), "could lose any one")
 	runs(t, 0, env, words("cluster status --format table"), "voter", "regions")
 	runs(t, 0, env, words("cluster status --shards"), "t,t@0,")
-	runs(t, 0, env, words("table create cut --shards 2 --split-sample "+file), "at 1 key")
+	runs(t, 0, env, words("table create cut --shards 2 --split-sample "+file), "begins there")
 	runs(t, 0, env, words("import cut "+file), "Stored 2 rows")
 	if shards := runs(t, 0, env, words("cluster status --shards")); len(regexp.MustCompile(`cut@\w+,.*,1,\d+\n`).FindAllString(shards, -1)) != 2 {
 		t.Errorf("the sample's two rows are not in a shard each:\n%s", shards)
 	}
-	runs(t, 0, env, words("cluster split t --split-at -73.9,40.7"), "at 1 key")
+	runs(t, 0, env, words("cluster split t --split-at -73.9,40.7"), "begins there")
+	runs(t, 2, env, words("cluster split t --split-at 40"), "LON,LAT")
 	runs(t, 2, env, words("cluster split t --split-at 200,0"), "LON,LAT")
 	runs(t, 0, env, words("cluster move t@0 3"), "is to lead")
 	runs(t, 1, env, words("cluster move t@1 3"), "no shard t@1")

@@ -145,7 +145,7 @@ func (c *controller) plan(states []replica.Server) bool {
 		if running || !c.resting[p.ID()].IsZero() || len(c.running) == mostMoves || move.Action == replica.Add && copies == mostCopies {
 			continue
 		}
-		if move.Optional && !c.mayEvenOut(move.Action) {
+		if move.Optional && !c.mayEvenOut(move.Action, p.Table) {
 			continue
 		}
 		if c.running[p.ID()] = move.Action; move.Action == replica.Add {
@@ -165,13 +165,14 @@ func (c *controller) plan(states []replica.Server) bool {
 	return len(moves) > 0
 }
 
-// mayEvenOut lets the layout be mended only slowly while there are hot shards, and not at all just after a hot region has split.
-func (c *controller) mayEvenOut(action replica.Action) bool {
+// mayEvenOut lets a table's layout be mended only slowly while it has hot shards, and not at all just after a hot region has split.
+func (c *controller) mayEvenOut(action replica.Action, table uint64) bool {
 	const slowly = 5 * time.Second
+	held := slices.ContainsFunc(c.hotShards(), func(s hotShard) bool { return s.Table == table })
 	switch {
 	case c.thermostat.IsSettling(time.Since(c.started)):
 		return false
-	case action != replica.Add || len(c.thermostat.Holds) == 0:
+	case action != replica.Add || !held:
 		return true
 	case time.Since(c.evenedAt) < slowly:
 		return false

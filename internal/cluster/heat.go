@@ -107,7 +107,7 @@ func (m *Member) splitAt(ctx context.Context, table, key uint64) error {
 }
 
 func (m *Member) tableID(ctx context.Context, name string) (uint64, error) {
-	info, err := m.Store.Table(ctx, name)
+	info, err := m.Store.Schema(ctx, name)
 	for id, outline := range m.outlines() {
 		if err == nil && outline.Name == info.Name {
 			return id, nil
@@ -129,7 +129,8 @@ func (m *Member) Split(ctx context.Context, table string, keys []uint64) error {
 	}
 	id, err := m.tableID(ctx, table)
 	for i := 0; i < len(keys) && err == nil; i++ {
-		if err = m.splitAt(ctx, id, keys[i]); err == nil {
+		_, exists := m.shards.get(consensus.ShardID{Table: id, From: keys[i]})
+		if err = m.splitAt(ctx, id, keys[i]); err == nil && !exists {
 			m.config.Logger.Info("split a shard", "new", m.namer()(consensus.ShardID{Table: id, From: keys[i]}), "reason", "a user asked")
 		}
 	}
@@ -152,6 +153,8 @@ func (m *Member) Move(ctx context.Context, table string, from uint64, server str
 			s, err := m.member(server)
 			if pins[from] = s.ID; err != nil {
 				return err
+			} else if s.Draining {
+				return fault.Invalid.Errorf("server %d is being drained, so it leads no shard", s.ID)
 			}
 		}
 		t.Pins = pins

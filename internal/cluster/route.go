@@ -124,6 +124,9 @@ func (m *Member) assign(places []place, need need, failures []fanout.Failure) (s
 // choose returns the server that has failed the request least often, and among those the best placed; or 0.
 func (m *Member) choose(p *place, need need, here bool, failed map[uint64]int) (best uint64) {
 	least, favourite := 0, p.leader
+	if m.serviceRate != nil && m.serviceRate.Tokens() < 1 {
+		here = false
+	}
 	if spread, hot := (*m.hot.Load())[p.ID()]; hot && need != anyVoter {
 		if here = false; spread {
 			favourite = p.Voters[rand.N(len(p.Voters))]
