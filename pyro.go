@@ -22,6 +22,8 @@ type (
 	Store = query.Store
 	// Query asks for rows of a table.
 	Query = query.Query
+	// Watch asks to be told when ids enter and leave areas.
+	Watch = query.Watch
 	// Selection picks rows by shape, time range and id.
 	Selection = query.Selection
 	// Stats says how much work a query did.
@@ -71,6 +73,11 @@ func NewBatch(rows ...Row) (*Batch, error) { return table.NewBatch(rows...) }
 // Records turns a query's batches into rows. An error, if there is one, comes last.
 func Records(batches iter.Seq2[*Batch, error]) iter.Seq2[Record, error] {
 	return table.Records(batches)
+}
+
+// Events turns a watch's updates into events. An error comes last.
+func Events(updates iter.Seq2[query.Update, error]) iter.Seq2[query.Event, error] {
+	return query.Events(updates)
 }
 
 // Between returns the time range that includes from and ends just before to.

@@ -1969,10 +1969,12 @@ func (x *Visits) GetGap() *durationpb.Duration {
 }
 
 type QueryResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Rows          []*Row                 `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
-	Batch         *Batch                 `protobuf:"bytes,2,opt,name=batch,proto3" json:"batch,omitempty"`
-	Stats         *Stats                 `protobuf:"bytes,3,opt,name=stats,proto3" json:"stats,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Rows  []*Row                 `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
+	Batch *Batch                 `protobuf:"bytes,2,opt,name=batch,proto3" json:"batch,omitempty"`
+	Stats *Stats                 `protobuf:"bytes,3,opt,name=stats,proto3" json:"stats,omitempty"`
+	// In a watch, what resumes it after this message.
+	Cursor        string `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2028,6 +2030,129 @@ func (x *QueryResponse) GetStats() *Stats {
 	return nil
 }
 
+func (x *QueryResponse) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+// WatchRequest asks for events: rows with the columns event, id, zone, time, lon, lat and cursor.
+type WatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// A row that fails the condition is outside.
+	Selection *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	// The areas. Without them, the selection's shape is the one area.
+	Zones *Zones `protobuf:"bytes,3,opt,name=zones,proto3" json:"zones,omitempty"`
+	// Hold an enter back until the id's rows inside span so long.
+	MinStay *durationpb.Duration `protobuf:"bytes,4,opt,name=min_stay,json=minStay,proto3" json:"min_stay,omitempty"`
+	// Give the selected rows themselves, each with a cursor, in place of events.
+	Rows bool `protobuf:"varint,5,opt,name=rows,proto3" json:"rows,omitempty"`
+	// With rows, the columns or expressions to return. Empty means all.
+	Columns  []string `protobuf:"bytes,6,rep,name=columns,proto3" json:"columns,omitempty"`
+	TimeZone string   `protobuf:"bytes,7,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
+	// A cursor from the same watch, after which to go on.
+	Resume string `protobuf:"bytes,8,opt,name=resume,proto3" json:"resume,omitempty"`
+	// Answer with batches, and not rows.
+	Batches       bool `protobuf:"varint,9,opt,name=batches,proto3" json:"batches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *WatchRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetSelection() *Selection {
+	if x != nil {
+		return x.Selection
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetZones() *Zones {
+	if x != nil {
+		return x.Zones
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetMinStay() *durationpb.Duration {
+	if x != nil {
+		return x.MinStay
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetRows() bool {
+	if x != nil {
+		return x.Rows
+	}
+	return false
+}
+
+func (x *WatchRequest) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetTimeZone() string {
+	if x != nil {
+		return x.TimeZone
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetResume() string {
+	if x != nil {
+		return x.Resume
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetBatches() bool {
+	if x != nil {
+		return x.Batches
+	}
+	return false
+}
+
 type CountResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         *int64                 `protobuf:"varint,1,opt,name=count,proto3,oneof" json:"count,omitempty"`
@@ -2038,7 +2163,7 @@ type CountResponse struct {
 
 func (x *CountResponse) Reset() {
 	*x = CountResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[23]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2175,7 @@ func (x *CountResponse) String() string {
 func (*CountResponse) ProtoMessage() {}
 
 func (x *CountResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[23]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2188,7 @@ func (x *CountResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountResponse.ProtoReflect.Descriptor instead.
 func (*CountResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{23}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CountResponse) GetCount() int64 {
@@ -2092,7 +2217,7 @@ type SlicesRequest struct {
 
 func (x *SlicesRequest) Reset() {
 	*x = SlicesRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[24]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2229,7 @@ func (x *SlicesRequest) String() string {
 func (*SlicesRequest) ProtoMessage() {}
 
 func (x *SlicesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[24]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2242,7 @@ func (x *SlicesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlicesRequest.ProtoReflect.Descriptor instead.
 func (*SlicesRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{24}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SlicesRequest) GetQuery() *QueryRequest {
@@ -2144,7 +2269,7 @@ type SlicesResponse struct {
 
 func (x *SlicesResponse) Reset() {
 	*x = SlicesResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[25]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2281,7 @@ func (x *SlicesResponse) String() string {
 func (*SlicesResponse) ProtoMessage() {}
 
 func (x *SlicesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[25]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2294,7 @@ func (x *SlicesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlicesResponse.ProtoReflect.Descriptor instead.
 func (*SlicesResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{25}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SlicesResponse) GetSlices() []*Slice {
@@ -2190,7 +2315,7 @@ type Slice struct {
 
 func (x *Slice) Reset() {
 	*x = Slice{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[26]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2202,7 +2327,7 @@ func (x *Slice) String() string {
 func (*Slice) ProtoMessage() {}
 
 func (x *Slice) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[26]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2215,7 +2340,7 @@ func (x *Slice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slice.ProtoReflect.Descriptor instead.
 func (*Slice) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{26}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Slice) GetFrom() *timestamppb.Timestamp {
@@ -2250,7 +2375,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[27]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2387,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[27]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2400,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{27}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Stats) GetSegments() int64 {
@@ -2356,7 +2481,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[28]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2368,7 +2493,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[28]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2381,7 +2506,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{28}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Call) GetRequest() isCall_Request {
@@ -2457,7 +2582,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[29]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2469,7 +2594,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[29]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2482,7 +2607,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{29}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Reply) GetQuery() *QueryResponse {
@@ -2532,7 +2657,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[30]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2544,7 +2669,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[30]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2557,7 +2682,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{30}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Error) GetCode() uint32 {
@@ -2584,7 +2709,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[31]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2596,7 +2721,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[31]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2609,7 +2734,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{31}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Field) GetName() string {
@@ -2641,7 +2766,7 @@ type Schema struct {
 
 func (x *Schema) Reset() {
 	*x = Schema{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[32]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2778,7 @@ func (x *Schema) String() string {
 func (*Schema) ProtoMessage() {}
 
 func (x *Schema) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[32]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +2791,7 @@ func (x *Schema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schema.ProtoReflect.Descriptor instead.
 func (*Schema) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{32}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Schema) GetName() string {
@@ -2713,7 +2838,7 @@ type AlterTableRequest struct {
 
 func (x *AlterTableRequest) Reset() {
 	*x = AlterTableRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[33]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +2850,7 @@ func (x *AlterTableRequest) String() string {
 func (*AlterTableRequest) ProtoMessage() {}
 
 func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[33]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +2863,7 @@ func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTableRequest.ProtoReflect.Descriptor instead.
 func (*AlterTableRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{33}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AlterTableRequest) GetTable() string {
@@ -2792,7 +2917,7 @@ type TableRequest struct {
 
 func (x *TableRequest) Reset() {
 	*x = TableRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[34]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2804,7 +2929,7 @@ func (x *TableRequest) String() string {
 func (*TableRequest) ProtoMessage() {}
 
 func (x *TableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[34]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +2942,7 @@ func (x *TableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableRequest.ProtoReflect.Descriptor instead.
 func (*TableRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{34}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *TableRequest) GetTable() string {
@@ -2844,7 +2969,7 @@ type TableInfo struct {
 
 func (x *TableInfo) Reset() {
 	*x = TableInfo{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2856,7 +2981,7 @@ func (x *TableInfo) String() string {
 func (*TableInfo) ProtoMessage() {}
 
 func (x *TableInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2869,7 +2994,7 @@ func (x *TableInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableInfo.ProtoReflect.Descriptor instead.
 func (*TableInfo) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{35}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *TableInfo) GetSchema() *Schema {
@@ -2929,7 +3054,7 @@ type ListTablesRequest struct {
 
 func (x *ListTablesRequest) Reset() {
 	*x = ListTablesRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2941,7 +3066,7 @@ func (x *ListTablesRequest) String() string {
 func (*ListTablesRequest) ProtoMessage() {}
 
 func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2954,7 +3079,7 @@ func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesRequest.ProtoReflect.Descriptor instead.
 func (*ListTablesRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{36}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{37}
 }
 
 type ListTablesResponse struct {
@@ -2966,7 +3091,7 @@ type ListTablesResponse struct {
 
 func (x *ListTablesResponse) Reset() {
 	*x = ListTablesResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2978,7 +3103,7 @@ func (x *ListTablesResponse) String() string {
 func (*ListTablesResponse) ProtoMessage() {}
 
 func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2991,7 +3116,7 @@ func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesResponse.ProtoReflect.Descriptor instead.
 func (*ListTablesResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{37}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListTablesResponse) GetTables() []*TableInfo {
@@ -3017,7 +3142,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3029,7 +3154,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3042,7 +3167,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{38}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Token) GetName() string {
@@ -3096,7 +3221,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3108,7 +3233,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3121,7 +3246,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{39}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3139,7 +3264,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3151,7 +3276,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3164,7 +3289,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{40}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{41}
 }
 
 type ListTokensResponse struct {
@@ -3176,7 +3301,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3188,7 +3313,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3201,7 +3326,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{41}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3220,7 +3345,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3232,7 +3357,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,7 +3370,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{42}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3274,7 +3399,7 @@ type RunningQuery struct {
 
 func (x *RunningQuery) Reset() {
 	*x = RunningQuery{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3286,7 +3411,7 @@ func (x *RunningQuery) String() string {
 func (*RunningQuery) ProtoMessage() {}
 
 func (x *RunningQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3299,7 +3424,7 @@ func (x *RunningQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
 func (*RunningQuery) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{43}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RunningQuery) GetId() uint64 {
@@ -3359,7 +3484,7 @@ type ListQueriesRequest struct {
 
 func (x *ListQueriesRequest) Reset() {
 	*x = ListQueriesRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3371,7 +3496,7 @@ func (x *ListQueriesRequest) String() string {
 func (*ListQueriesRequest) ProtoMessage() {}
 
 func (x *ListQueriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3384,7 +3509,7 @@ func (x *ListQueriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueriesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueriesRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{44}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{45}
 }
 
 type ListQueriesResponse struct {
@@ -3396,7 +3521,7 @@ type ListQueriesResponse struct {
 
 func (x *ListQueriesResponse) Reset() {
 	*x = ListQueriesResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3408,7 +3533,7 @@ func (x *ListQueriesResponse) String() string {
 func (*ListQueriesResponse) ProtoMessage() {}
 
 func (x *ListQueriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3421,7 +3546,7 @@ func (x *ListQueriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueriesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueriesResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{45}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListQueriesResponse) GetQueries() []*RunningQuery {
@@ -3440,7 +3565,7 @@ type KillQueryRequest struct {
 
 func (x *KillQueryRequest) Reset() {
 	*x = KillQueryRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3452,7 +3577,7 @@ func (x *KillQueryRequest) String() string {
 func (*KillQueryRequest) ProtoMessage() {}
 
 func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3465,7 +3590,7 @@ func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
 func (*KillQueryRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{46}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *KillQueryRequest) GetId() uint64 {
@@ -3483,7 +3608,7 @@ type ClusterStatusRequest struct {
 
 func (x *ClusterStatusRequest) Reset() {
 	*x = ClusterStatusRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3495,7 +3620,7 @@ func (x *ClusterStatusRequest) String() string {
 func (*ClusterStatusRequest) ProtoMessage() {}
 
 func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3508,7 +3633,7 @@ func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusRequest.ProtoReflect.Descriptor instead.
 func (*ClusterStatusRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{47}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{48}
 }
 
 type ClusterStatusResponse struct {
@@ -3524,7 +3649,7 @@ type ClusterStatusResponse struct {
 
 func (x *ClusterStatusResponse) Reset() {
 	*x = ClusterStatusResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3536,7 +3661,7 @@ func (x *ClusterStatusResponse) String() string {
 func (*ClusterStatusResponse) ProtoMessage() {}
 
 func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3549,7 +3674,7 @@ func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusResponse.ProtoReflect.Descriptor instead.
 func (*ClusterStatusResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{48}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ClusterStatusResponse) GetServers() []*ServerStatus {
@@ -3595,7 +3720,7 @@ type ServerStatus struct {
 
 func (x *ServerStatus) Reset() {
 	*x = ServerStatus{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3607,7 +3732,7 @@ func (x *ServerStatus) String() string {
 func (*ServerStatus) ProtoMessage() {}
 
 func (x *ServerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3620,7 +3745,7 @@ func (x *ServerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerStatus.ProtoReflect.Descriptor instead.
 func (*ServerStatus) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{49}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ServerStatus) GetId() uint64 {
@@ -3721,7 +3846,7 @@ type ShardStatus struct {
 
 func (x *ShardStatus) Reset() {
 	*x = ShardStatus{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3733,7 +3858,7 @@ func (x *ShardStatus) String() string {
 func (*ShardStatus) ProtoMessage() {}
 
 func (x *ShardStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3746,7 +3871,7 @@ func (x *ShardStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardStatus.ProtoReflect.Descriptor instead.
 func (*ShardStatus) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{50}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ShardStatus) GetTable() string {
@@ -3845,7 +3970,7 @@ type DrainServerRequest struct {
 
 func (x *DrainServerRequest) Reset() {
 	*x = DrainServerRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3857,7 +3982,7 @@ func (x *DrainServerRequest) String() string {
 func (*DrainServerRequest) ProtoMessage() {}
 
 func (x *DrainServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3870,7 +3995,7 @@ func (x *DrainServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainServerRequest.ProtoReflect.Descriptor instead.
 func (*DrainServerRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{51}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *DrainServerRequest) GetServer() string {
@@ -3897,7 +4022,7 @@ type RemoveServerRequest struct {
 
 func (x *RemoveServerRequest) Reset() {
 	*x = RemoveServerRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3909,7 +4034,7 @@ func (x *RemoveServerRequest) String() string {
 func (*RemoveServerRequest) ProtoMessage() {}
 
 func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3922,7 +4047,7 @@ func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveServerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveServerRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{52}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *RemoveServerRequest) GetServer() string {
@@ -3943,7 +4068,7 @@ type SplitShardsRequest struct {
 
 func (x *SplitShardsRequest) Reset() {
 	*x = SplitShardsRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3955,7 +4080,7 @@ func (x *SplitShardsRequest) String() string {
 func (*SplitShardsRequest) ProtoMessage() {}
 
 func (x *SplitShardsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3968,7 +4093,7 @@ func (x *SplitShardsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitShardsRequest.ProtoReflect.Descriptor instead.
 func (*SplitShardsRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *SplitShardsRequest) GetTable() string {
@@ -3998,7 +4123,7 @@ type MoveShardRequest struct {
 
 func (x *MoveShardRequest) Reset() {
 	*x = MoveShardRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4010,7 +4135,7 @@ func (x *MoveShardRequest) String() string {
 func (*MoveShardRequest) ProtoMessage() {}
 
 func (x *MoveShardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4023,7 +4148,7 @@ func (x *MoveShardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveShardRequest.ProtoReflect.Descriptor instead.
 func (*MoveShardRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *MoveShardRequest) GetTable() string {
@@ -4055,7 +4180,7 @@ type JoinSecretRequest struct {
 
 func (x *JoinSecretRequest) Reset() {
 	*x = JoinSecretRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4067,7 +4192,7 @@ func (x *JoinSecretRequest) String() string {
 func (*JoinSecretRequest) ProtoMessage() {}
 
 func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4080,7 +4205,7 @@ func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretRequest.ProtoReflect.Descriptor instead.
 func (*JoinSecretRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{55}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{56}
 }
 
 type JoinSecretResponse struct {
@@ -4092,7 +4217,7 @@ type JoinSecretResponse struct {
 
 func (x *JoinSecretResponse) Reset() {
 	*x = JoinSecretResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4104,7 +4229,7 @@ func (x *JoinSecretResponse) String() string {
 func (*JoinSecretResponse) ProtoMessage() {}
 
 func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4117,7 +4242,7 @@ func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretResponse.ProtoReflect.Descriptor instead.
 func (*JoinSecretResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{56}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *JoinSecretResponse) GetSecret() string {
@@ -4264,11 +4389,22 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x01k\x18\x03 \x01(\x03R\x01k\"k\n" +
 	"\x06Visits\x124\n" +
 	"\bmin_stay\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\aminStay\x12+\n" +
-	"\x03gap\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03gap\"}\n" +
+	"\x03gap\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03gap\"\x95\x01\n" +
 	"\rQueryResponse\x12 \n" +
 	"\x04rows\x18\x01 \x03(\v2\f.pyro.v1.RowR\x04rows\x12$\n" +
 	"\x05batch\x18\x02 \x01(\v2\x0e.pyro.v1.BatchR\x05batch\x12$\n" +
-	"\x05stats\x18\x03 \x01(\v2\x0e.pyro.v1.StatsR\x05stats\"Z\n" +
+	"\x05stats\x18\x03 \x01(\v2\x0e.pyro.v1.StatsR\x05stats\x12\x16\n" +
+	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"\xaf\x02\n" +
+	"\fWatchRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x120\n" +
+	"\tselection\x18\x02 \x01(\v2\x12.pyro.v1.SelectionR\tselection\x12$\n" +
+	"\x05zones\x18\x03 \x01(\v2\x0e.pyro.v1.ZonesR\x05zones\x124\n" +
+	"\bmin_stay\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\aminStay\x12\x12\n" +
+	"\x04rows\x18\x05 \x01(\bR\x04rows\x12\x18\n" +
+	"\acolumns\x18\x06 \x03(\tR\acolumns\x12\x1b\n" +
+	"\ttime_zone\x18\a \x01(\tR\btimeZone\x12\x16\n" +
+	"\x06resume\x18\b \x01(\tR\x06resume\x12\x18\n" +
+	"\abatches\x18\t \x01(\bR\abatches\"Z\n" +
 	"\rCountResponse\x12\x19\n" +
 	"\x05count\x18\x01 \x01(\x03H\x00R\x05count\x88\x01\x01\x12$\n" +
 	"\x05stats\x18\x02 \x01(\v2\x0e.pyro.v1.StatsR\x05statsB\b\n" +
@@ -4421,7 +4557,7 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\tTYPE_TEXT\x10\x03\x12\r\n" +
 	"\tTYPE_BOOL\x10\x04\x12\x12\n" +
 	"\x0eTYPE_TIMESTAMP\x10\x05\x12\r\n" +
-	"\tTYPE_JSON\x10\x062\xd0\x06\n" +
+	"\tTYPE_JSON\x10\x062\x8a\a\n" +
 	"\x05Store\x126\n" +
 	"\x05Write\x12\x15.pyro.v1.WriteRequest\x1a\x16.pyro.v1.WriteResponse\x129\n" +
 	"\x06Delete\x12\x16.pyro.v1.DeleteRequest\x1a\x17.pyro.v1.DeleteResponse\x12<\n" +
@@ -4429,7 +4565,8 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\rUnfinishedSeq\x12\x17.pyro.v1.LastSeqRequest\x1a\x18.pyro.v1.LastSeqResponse\x128\n" +
 	"\x05Query\x12\x15.pyro.v1.QueryRequest\x1a\x16.pyro.v1.QueryResponse0\x01\x126\n" +
 	"\x05Count\x12\x15.pyro.v1.QueryRequest\x1a\x16.pyro.v1.CountResponse\x129\n" +
-	"\x06Slices\x12\x16.pyro.v1.SlicesRequest\x1a\x17.pyro.v1.SlicesResponse\x12,\n" +
+	"\x06Slices\x12\x16.pyro.v1.SlicesRequest\x1a\x17.pyro.v1.SlicesResponse\x128\n" +
+	"\x05Watch\x12\x15.pyro.v1.WatchRequest\x1a\x16.pyro.v1.QueryResponse0\x01\x12,\n" +
 	"\aSession\x12\r.pyro.v1.Call\x1a\x0e.pyro.v1.Reply(\x010\x01\x12-\n" +
 	"\vCreateTable\x12\x0f.pyro.v1.Schema\x1a\r.pyro.v1.Done\x127\n" +
 	"\n" +
@@ -4468,7 +4605,7 @@ func file_pyro_v1_pyro_proto_rawDescGZIP() []byte {
 }
 
 var file_pyro_v1_pyro_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
+var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
 var file_pyro_v1_pyro_proto_goTypes = []any{
 	(Type)(0),                     // 0: pyro.v1.Type
 	(*Done)(nil),                  // 1: pyro.v1.Done
@@ -4494,58 +4631,59 @@ var file_pyro_v1_pyro_proto_goTypes = []any{
 	(*Nearest)(nil),               // 21: pyro.v1.Nearest
 	(*Visits)(nil),                // 22: pyro.v1.Visits
 	(*QueryResponse)(nil),         // 23: pyro.v1.QueryResponse
-	(*CountResponse)(nil),         // 24: pyro.v1.CountResponse
-	(*SlicesRequest)(nil),         // 25: pyro.v1.SlicesRequest
-	(*SlicesResponse)(nil),        // 26: pyro.v1.SlicesResponse
-	(*Slice)(nil),                 // 27: pyro.v1.Slice
-	(*Stats)(nil),                 // 28: pyro.v1.Stats
-	(*Call)(nil),                  // 29: pyro.v1.Call
-	(*Reply)(nil),                 // 30: pyro.v1.Reply
-	(*Error)(nil),                 // 31: pyro.v1.Error
-	(*Field)(nil),                 // 32: pyro.v1.Field
-	(*Schema)(nil),                // 33: pyro.v1.Schema
-	(*AlterTableRequest)(nil),     // 34: pyro.v1.AlterTableRequest
-	(*TableRequest)(nil),          // 35: pyro.v1.TableRequest
-	(*TableInfo)(nil),             // 36: pyro.v1.TableInfo
-	(*ListTablesRequest)(nil),     // 37: pyro.v1.ListTablesRequest
-	(*ListTablesResponse)(nil),    // 38: pyro.v1.ListTablesResponse
-	(*Token)(nil),                 // 39: pyro.v1.Token
-	(*CreateTokenResponse)(nil),   // 40: pyro.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 41: pyro.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 42: pyro.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 43: pyro.v1.RevokeTokenRequest
-	(*RunningQuery)(nil),          // 44: pyro.v1.RunningQuery
-	(*ListQueriesRequest)(nil),    // 45: pyro.v1.ListQueriesRequest
-	(*ListQueriesResponse)(nil),   // 46: pyro.v1.ListQueriesResponse
-	(*KillQueryRequest)(nil),      // 47: pyro.v1.KillQueryRequest
-	(*ClusterStatusRequest)(nil),  // 48: pyro.v1.ClusterStatusRequest
-	(*ClusterStatusResponse)(nil), // 49: pyro.v1.ClusterStatusResponse
-	(*ServerStatus)(nil),          // 50: pyro.v1.ServerStatus
-	(*ShardStatus)(nil),           // 51: pyro.v1.ShardStatus
-	(*DrainServerRequest)(nil),    // 52: pyro.v1.DrainServerRequest
-	(*RemoveServerRequest)(nil),   // 53: pyro.v1.RemoveServerRequest
-	(*SplitShardsRequest)(nil),    // 54: pyro.v1.SplitShardsRequest
-	(*MoveShardRequest)(nil),      // 55: pyro.v1.MoveShardRequest
-	(*JoinSecretRequest)(nil),     // 56: pyro.v1.JoinSecretRequest
-	(*JoinSecretResponse)(nil),    // 57: pyro.v1.JoinSecretResponse
-	nil,                           // 58: pyro.v1.Row.AttrsEntry
-	nil,                           // 59: pyro.v1.AlterTableRequest.RenameEntry
-	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
+	(*WatchRequest)(nil),          // 24: pyro.v1.WatchRequest
+	(*CountResponse)(nil),         // 25: pyro.v1.CountResponse
+	(*SlicesRequest)(nil),         // 26: pyro.v1.SlicesRequest
+	(*SlicesResponse)(nil),        // 27: pyro.v1.SlicesResponse
+	(*Slice)(nil),                 // 28: pyro.v1.Slice
+	(*Stats)(nil),                 // 29: pyro.v1.Stats
+	(*Call)(nil),                  // 30: pyro.v1.Call
+	(*Reply)(nil),                 // 31: pyro.v1.Reply
+	(*Error)(nil),                 // 32: pyro.v1.Error
+	(*Field)(nil),                 // 33: pyro.v1.Field
+	(*Schema)(nil),                // 34: pyro.v1.Schema
+	(*AlterTableRequest)(nil),     // 35: pyro.v1.AlterTableRequest
+	(*TableRequest)(nil),          // 36: pyro.v1.TableRequest
+	(*TableInfo)(nil),             // 37: pyro.v1.TableInfo
+	(*ListTablesRequest)(nil),     // 38: pyro.v1.ListTablesRequest
+	(*ListTablesResponse)(nil),    // 39: pyro.v1.ListTablesResponse
+	(*Token)(nil),                 // 40: pyro.v1.Token
+	(*CreateTokenResponse)(nil),   // 41: pyro.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),     // 42: pyro.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 43: pyro.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 44: pyro.v1.RevokeTokenRequest
+	(*RunningQuery)(nil),          // 45: pyro.v1.RunningQuery
+	(*ListQueriesRequest)(nil),    // 46: pyro.v1.ListQueriesRequest
+	(*ListQueriesResponse)(nil),   // 47: pyro.v1.ListQueriesResponse
+	(*KillQueryRequest)(nil),      // 48: pyro.v1.KillQueryRequest
+	(*ClusterStatusRequest)(nil),  // 49: pyro.v1.ClusterStatusRequest
+	(*ClusterStatusResponse)(nil), // 50: pyro.v1.ClusterStatusResponse
+	(*ServerStatus)(nil),          // 51: pyro.v1.ServerStatus
+	(*ShardStatus)(nil),           // 52: pyro.v1.ShardStatus
+	(*DrainServerRequest)(nil),    // 53: pyro.v1.DrainServerRequest
+	(*RemoveServerRequest)(nil),   // 54: pyro.v1.RemoveServerRequest
+	(*SplitShardsRequest)(nil),    // 55: pyro.v1.SplitShardsRequest
+	(*MoveShardRequest)(nil),      // 56: pyro.v1.MoveShardRequest
+	(*JoinSecretRequest)(nil),     // 57: pyro.v1.JoinSecretRequest
+	(*JoinSecretResponse)(nil),    // 58: pyro.v1.JoinSecretResponse
+	nil,                           // 59: pyro.v1.Row.AttrsEntry
+	nil,                           // 60: pyro.v1.AlterTableRequest.RenameEntry
+	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 62: google.protobuf.Duration
 }
 var file_pyro_v1_pyro_proto_depIdxs = []int32{
-	60, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
-	58, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
-	60, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
+	61, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
+	59, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
+	61, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
 	5,  // 3: pyro.v1.Batch.columns:type_name -> pyro.v1.Column
 	0,  // 4: pyro.v1.Column.type:type_name -> pyro.v1.Type
 	9,  // 5: pyro.v1.Selection.box:type_name -> pyro.v1.Box
 	10, // 6: pyro.v1.Selection.circle:type_name -> pyro.v1.Circle
 	11, // 7: pyro.v1.Selection.corridor:type_name -> pyro.v1.Corridor
-	60, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	60, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	61, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	61, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
 	7,  // 10: pyro.v1.Selection.params:type_name -> pyro.v1.Param
-	60, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
+	61, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
 	8,  // 12: pyro.v1.Param.list:type_name -> pyro.v1.ValueList
 	4,  // 13: pyro.v1.Param.packed_list:type_name -> pyro.v1.Batch
 	9,  // 14: pyro.v1.Param.box:type_name -> pyro.v1.Box
@@ -4558,99 +4696,104 @@ var file_pyro_v1_pyro_proto_depIdxs = []int32{
 	6,  // 21: pyro.v1.DeleteRequest.selection:type_name -> pyro.v1.Selection
 	13, // 22: pyro.v1.DeleteRequest.key:type_name -> pyro.v1.RetryKey
 	6,  // 23: pyro.v1.QueryRequest.selection:type_name -> pyro.v1.Selection
-	61, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
+	62, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
 	21, // 25: pyro.v1.QueryRequest.nearest:type_name -> pyro.v1.Nearest
 	22, // 26: pyro.v1.QueryRequest.visits:type_name -> pyro.v1.Visits
 	12, // 27: pyro.v1.QueryRequest.zones:type_name -> pyro.v1.Zones
-	61, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
-	61, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
+	62, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
+	62, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
 	2,  // 30: pyro.v1.QueryResponse.rows:type_name -> pyro.v1.Row
 	4,  // 31: pyro.v1.QueryResponse.batch:type_name -> pyro.v1.Batch
-	28, // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
-	28, // 33: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
-	20, // 34: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
-	27, // 35: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
-	60, // 36: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
-	60, // 37: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
-	20, // 38: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
-	20, // 39: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
-	14, // 40: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
-	23, // 41: pyro.v1.Reply.query:type_name -> pyro.v1.QueryResponse
-	24, // 42: pyro.v1.Reply.count:type_name -> pyro.v1.CountResponse
-	31, // 43: pyro.v1.Reply.error:type_name -> pyro.v1.Error
-	0,  // 44: pyro.v1.Field.type:type_name -> pyro.v1.Type
-	32, // 45: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
-	59, // 46: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
-	32, // 47: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
-	33, // 48: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
-	9,  // 49: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
-	60, // 50: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
-	60, // 51: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
-	36, // 52: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
-	60, // 53: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
-	39, // 54: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
-	60, // 55: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
-	44, // 56: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
-	50, // 57: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
-	51, // 58: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
-	3,  // 59: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
-	14, // 60: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
-	16, // 61: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
-	18, // 62: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
-	18, // 63: pyro.v1.Store.UnfinishedSeq:input_type -> pyro.v1.LastSeqRequest
-	20, // 64: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
-	20, // 65: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
-	25, // 66: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
-	29, // 67: pyro.v1.Store.Session:input_type -> pyro.v1.Call
-	33, // 68: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
-	34, // 69: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
-	35, // 70: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
-	35, // 71: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
-	37, // 72: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
-	35, // 73: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
-	35, // 74: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
-	39, // 75: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
-	41, // 76: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
-	43, // 77: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
-	45, // 78: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
-	47, // 79: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
-	48, // 80: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
-	52, // 81: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
-	53, // 82: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
-	54, // 83: pyro.v1.Admin.SplitShards:input_type -> pyro.v1.SplitShardsRequest
-	55, // 84: pyro.v1.Admin.MoveShard:input_type -> pyro.v1.MoveShardRequest
-	56, // 85: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
-	15, // 86: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
-	17, // 87: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
-	19, // 88: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
-	19, // 89: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
-	23, // 90: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
-	24, // 91: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
-	26, // 92: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
-	30, // 93: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
-	1,  // 94: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
-	1,  // 95: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
-	1,  // 96: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
-	36, // 97: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
-	38, // 98: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
-	1,  // 99: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
-	1,  // 100: pyro.v1.Store.Check:output_type -> pyro.v1.Done
-	40, // 101: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
-	42, // 102: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
-	1,  // 103: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
-	46, // 104: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
-	1,  // 105: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
-	49, // 106: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
-	1,  // 107: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
-	1,  // 108: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
-	1,  // 109: pyro.v1.Admin.SplitShards:output_type -> pyro.v1.Done
-	1,  // 110: pyro.v1.Admin.MoveShard:output_type -> pyro.v1.Done
-	57, // 111: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
-	86, // [86:112] is the sub-list for method output_type
-	60, // [60:86] is the sub-list for method input_type
-	60, // [60:60] is the sub-list for extension type_name
-	60, // [60:60] is the sub-list for extension extendee
-	0,  // [0:60] is the sub-list for field type_name
+	29, // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
+	6,  // 33: pyro.v1.WatchRequest.selection:type_name -> pyro.v1.Selection
+	12, // 34: pyro.v1.WatchRequest.zones:type_name -> pyro.v1.Zones
+	62, // 35: pyro.v1.WatchRequest.min_stay:type_name -> google.protobuf.Duration
+	29, // 36: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
+	20, // 37: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
+	28, // 38: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
+	61, // 39: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
+	61, // 40: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
+	20, // 41: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
+	20, // 42: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
+	14, // 43: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
+	23, // 44: pyro.v1.Reply.query:type_name -> pyro.v1.QueryResponse
+	25, // 45: pyro.v1.Reply.count:type_name -> pyro.v1.CountResponse
+	32, // 46: pyro.v1.Reply.error:type_name -> pyro.v1.Error
+	0,  // 47: pyro.v1.Field.type:type_name -> pyro.v1.Type
+	33, // 48: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
+	60, // 49: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
+	33, // 50: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
+	34, // 51: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
+	9,  // 52: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
+	61, // 53: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
+	61, // 54: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
+	37, // 55: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
+	61, // 56: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
+	40, // 57: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
+	61, // 58: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
+	45, // 59: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
+	51, // 60: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
+	52, // 61: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
+	3,  // 62: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
+	14, // 63: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
+	16, // 64: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
+	18, // 65: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
+	18, // 66: pyro.v1.Store.UnfinishedSeq:input_type -> pyro.v1.LastSeqRequest
+	20, // 67: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
+	20, // 68: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
+	26, // 69: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
+	24, // 70: pyro.v1.Store.Watch:input_type -> pyro.v1.WatchRequest
+	30, // 71: pyro.v1.Store.Session:input_type -> pyro.v1.Call
+	34, // 72: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
+	35, // 73: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
+	36, // 74: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
+	36, // 75: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
+	38, // 76: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
+	36, // 77: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
+	36, // 78: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
+	40, // 79: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
+	42, // 80: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
+	44, // 81: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
+	46, // 82: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
+	48, // 83: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
+	49, // 84: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
+	53, // 85: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
+	54, // 86: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
+	55, // 87: pyro.v1.Admin.SplitShards:input_type -> pyro.v1.SplitShardsRequest
+	56, // 88: pyro.v1.Admin.MoveShard:input_type -> pyro.v1.MoveShardRequest
+	57, // 89: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
+	15, // 90: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
+	17, // 91: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
+	19, // 92: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
+	19, // 93: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
+	23, // 94: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
+	25, // 95: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
+	27, // 96: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
+	23, // 97: pyro.v1.Store.Watch:output_type -> pyro.v1.QueryResponse
+	31, // 98: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
+	1,  // 99: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
+	1,  // 100: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
+	1,  // 101: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
+	37, // 102: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
+	39, // 103: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
+	1,  // 104: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
+	1,  // 105: pyro.v1.Store.Check:output_type -> pyro.v1.Done
+	41, // 106: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
+	43, // 107: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
+	1,  // 108: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
+	47, // 109: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
+	1,  // 110: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
+	50, // 111: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
+	1,  // 112: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
+	1,  // 113: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
+	1,  // 114: pyro.v1.Admin.SplitShards:output_type -> pyro.v1.Done
+	1,  // 115: pyro.v1.Admin.MoveShard:output_type -> pyro.v1.Done
+	58, // 116: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
+	90, // [90:117] is the sub-list for method output_type
+	63, // [63:90] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_pyro_v1_pyro_proto_init() }
@@ -4693,20 +4836,20 @@ func file_pyro_v1_pyro_proto_init() {
 		(*Zones_Geojson)(nil),
 		(*Zones_Encoded)(nil),
 	}
-	file_pyro_v1_pyro_proto_msgTypes[23].OneofWrappers = []any{}
-	file_pyro_v1_pyro_proto_msgTypes[28].OneofWrappers = []any{
+	file_pyro_v1_pyro_proto_msgTypes[24].OneofWrappers = []any{}
+	file_pyro_v1_pyro_proto_msgTypes[29].OneofWrappers = []any{
 		(*Call_Query)(nil),
 		(*Call_Count)(nil),
 		(*Call_Write)(nil),
 	}
-	file_pyro_v1_pyro_proto_msgTypes[33].OneofWrappers = []any{}
+	file_pyro_v1_pyro_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pyro_v1_pyro_proto_rawDesc), len(file_pyro_v1_pyro_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   59,
+			NumMessages:   60,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

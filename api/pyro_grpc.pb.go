@@ -34,6 +34,7 @@ const (
 	Store_Query_FullMethodName         = "/pyro.v1.Store/Query"
 	Store_Count_FullMethodName         = "/pyro.v1.Store/Count"
 	Store_Slices_FullMethodName        = "/pyro.v1.Store/Slices"
+	Store_Watch_FullMethodName         = "/pyro.v1.Store/Watch"
 	Store_Session_FullMethodName       = "/pyro.v1.Store/Session"
 	Store_CreateTable_FullMethodName   = "/pyro.v1.Store/CreateTable"
 	Store_AlterTable_FullMethodName    = "/pyro.v1.Store/AlterTable"
@@ -68,6 +69,9 @@ type StoreClient interface {
 	// Slices cuts a large query into time ranges of about equal numbers of rows, which separate
 	// workers can read. Right: read.
 	Slices(ctx context.Context, in *SlicesRequest, opts ...grpc.CallOption) (*SlicesResponse, error)
+	// Watch streams the events of geofences, or rows, as they happen. The first message comes once no
+	// later write can be missed. After UNAVAILABLE, call again with the last cursor. Right: read.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error)
 	// Session makes many small calls on one stream, which about halves their round trip. Calls
 	// are answered one at a time, in order. To cancel one, cancel the stream.
 	Session(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Call, Reply], error)
@@ -174,9 +178,28 @@ func (c *storeClient) Slices(ctx context.Context, in *SlicesRequest, opts ...grp
 	return out, nil
 }
 
+func (c *storeClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[1], Store_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, QueryResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_WatchClient = grpc.ServerStreamingClient[QueryResponse]
+
 func (c *storeClient) Session(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Call, Reply], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[1], Store_Session_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[2], Store_Session_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -281,6 +304,9 @@ type StoreServer interface {
 	// Slices cuts a large query into time ranges of about equal numbers of rows, which separate
 	// workers can read. Right: read.
 	Slices(context.Context, *SlicesRequest) (*SlicesResponse, error)
+	// Watch streams the events of geofences, or rows, as they happen. The first message comes once no
+	// later write can be missed. After UNAVAILABLE, call again with the last cursor. Right: read.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[QueryResponse]) error
 	// Session makes many small calls on one stream, which about halves their round trip. Calls
 	// are answered one at a time, in order. To cancel one, cancel the stream.
 	Session(grpc.BidiStreamingServer[Call, Reply]) error
@@ -328,6 +354,9 @@ func (UnimplementedStoreServer) Count(context.Context, *QueryRequest) (*CountRes
 }
 func (UnimplementedStoreServer) Slices(context.Context, *SlicesRequest) (*SlicesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Slices not implemented")
+}
+func (UnimplementedStoreServer) Watch(*WatchRequest, grpc.ServerStreamingServer[QueryResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedStoreServer) Session(grpc.BidiStreamingServer[Call, Reply]) error {
 	return status.Error(codes.Unimplemented, "method Session not implemented")
@@ -492,6 +521,17 @@ func _Store_Slices_Handler(srv interface{}, ctx context.Context, dec func(interf
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Store_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(StoreServer).Watch(m, &grpc.GenericServerStream[WatchRequest, QueryResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_WatchServer = grpc.ServerStreamingServer[QueryResponse]
 
 func _Store_Session_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(StoreServer).Session(&grpc.GenericServerStream[Call, Reply]{ServerStream: stream})
@@ -690,6 +730,11 @@ var Store_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Query",
 			Handler:       _Store_Query_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _Store_Watch_Handler,
 			ServerStreams: true,
 		},
 		{

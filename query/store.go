@@ -35,6 +35,9 @@ type Store interface {
 	Query(ctx context.Context, q Query) iter.Seq2[*table.Batch, error]
 	// Count returns the number of rows that Query would.
 	Count(ctx context.Context, q Query) (int64, error)
+	// Watch streams what happens to a table from now on, or after a cursor, until the loop or the context
+	// ends. The first update comes once no later write can be missed, and others at least every 15 seconds.
+	Watch(ctx context.Context, w Watch) iter.Seq2[Update, error]
 
 	// CreateTable makes an empty table. Only a time zone, strictness or fixed types call for it.
 	CreateTable(ctx context.Context, schema table.Schema) error

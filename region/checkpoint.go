@@ -90,6 +90,9 @@ func (s *Shard) restore(state *checkpoint) error {
 	s.machine = machine{layout: state.Layout, flushed: state.Flushed, applied: state.Flushed, writers: state.Writers, sweptAt: state.SweptAt}
 	s.nextFile.Store(state.NextFile)
 	s.checkpointed = state.Applied
+	if err := s.loadFeed(); err != nil {
+		return err
+	}
 	for _, stored := range state.Segments {
 		p := &part{file: s.newFile(stored.File, stored.Meta)}
 		if stored.Marked > 0 {
@@ -131,7 +134,7 @@ func (s *Shard) refill(stored storedMemstore) error {
 	s.startMemstore()
 	p := s.active()
 	err := s.replay(stored.UpTo+1, func(_ uint64, c *command) error {
-		if p.logged += c.size; c.op != opDelete {
+		if p.logged += c.size; c.addsRows() {
 			p.memory.Append(c.rows)
 		}
 		return nil

@@ -22,6 +22,9 @@ const (
 	opAppend operation = iota
 	opPut
 	opDelete
+	// The next two change only the feed.
+	opNote
+	opArrival
 )
 
 // command is one write. It holds all that applying it needs, so that it does the same when replayed.
@@ -32,7 +35,10 @@ type command struct {
 
 	rows   *scan.Batch
 	filter *scan.Filter
+	note   []byte
 	size   int // in the log
+	// fed says that the rows also go into the feed, if the table is watched. It is not logged.
+	fed bool
 	// keys are those of a Put's rows. They are derived, and not logged.
 	keys *exec.Keys
 	// files hold the rows of a large batch.
@@ -45,6 +51,9 @@ type command struct {
 // logged reports whether the command goes into the log. The effect of any other goes into a checkpoint.
 // So no replay depends on what an expression means to a later version.
 func (c *command) logged() bool { return c.files == nil && (c.filter == nil || c.filter.Where == nil) }
+
+// addsRows reports whether the shard is to hold the command's rows.
+func (c *command) addsRows() bool { return c.op == opAppend || c.op == opPut }
 
 // findKeys gives a Put its keys, and leaves it only the last row of each.
 func (c *command) findKeys() {
@@ -65,7 +74,9 @@ func (c *command) appendTo(data []byte) ([]byte, error) {
 	data = wire.AppendUints(wire.AppendBytes(data, c.key.Writer), c.key.Seq)
 	data = wire.AppendUints(wire.AppendBytes(data, c.key.Owner), c.key.After)
 	data = binary.AppendVarint(data, c.stamp)
-	if c.op != opDelete {
+	if c.op == opNote {
+		return append(data, c.note...), nil
+	} else if c.op != opDelete {
 		data = wire.AppendUints(data, c.rows.Len(), len(c.rows.IDs))
 		for i, id := range c.rows.IDs {
 			data = wire.AppendColumn(wire.AppendUints(data, uint32(id)), &c.rows.Columns[i])
@@ -83,15 +94,26 @@ func (c *command) appendTo(data []byte) ([]byte, error) {
 	return wire.AppendBytes(wire.AppendBytes(data, c.filter.ID), shape), nil
 }
 
-func decodeCommand(data []byte) (*command, error) {
+// decodeHead decodes what all commands have, and returns a reader of the rest.
+func decodeHead(data []byte) (*command, *wire.Reader, error) {
 	r := wire.NewReader(data)
 	if version := r.Uvarint(); version != commandVersion {
-		return nil, fmt.Errorf("the command has the unknown version %d", version)
+		return nil, nil, fmt.Errorf("the command has the unknown version %d", version)
 	}
-	c := &command{op: operation(r.Int(int(opDelete))), size: len(data)}
+	c := &command{op: operation(r.Int(int(opArrival))), size: len(data)}
 	c.key = query.RetryKey{Lasting: r.Int(1) == 1, Writer: string(r.Bytes()), Seq: r.Uvarint(), Owner: string(r.Bytes()), After: r.Uvarint()}
 	c.stamp = r.Varint()
-	if c.op == opDelete {
+	return c, r, nil
+}
+
+func decodeCommand(data []byte) (*command, error) {
+	c, r, err := decodeHead(data)
+	if err != nil {
+		return nil, err
+	} else if c.op == opNote {
+		c.note = r.Rest()
+		return c, r.End()
+	} else if c.op == opDelete {
 		c.filter = &scan.Filter{From: r.Varint(), To: r.Varint(), ID: string(r.Bytes())}
 		if encoded := r.Bytes(); len(encoded) > 0 {
 			shape, err := geom.Decode(encoded)

@@ -76,7 +76,7 @@ func (s *Shard) prepare(ctx context.Context, step *Step, r *request) (err error)
 		r.filter.Where, r.ctx = step.Where, ctx
 		return nil
 	}
-	if !s.isLarge(r.rows.Len(), len(r.entry)) {
+	if !r.addsRows() || !s.isLarge(r.rows.Len(), len(r.entry)) {
 		return nil
 	}
 	written, err := s.writeFiles(ctx, r.rows)

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"bufio"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -22,6 +23,7 @@ type manifest struct {
 	Writers  map[string]writer
 	SweptAt  int64
 	Segments []imagedSegment
+	Feed     feed `json:",omitzero"`
 }
 
 type imagedSegment struct {
@@ -36,6 +38,8 @@ type Image struct {
 	*Version
 	Manifest []byte
 	files    []*file
+	shard    *Shard
+	feed     feed
 }
 
 // Flush returns once all rows written so far are in segments.
@@ -52,7 +56,7 @@ func (s *Shard) Image(ctx context.Context) (_ *Image, err error) {
 	if err := s.flushAll(ctx); err != nil {
 		return nil, err
 	}
-	image, m := &Image{}, manifest{Version: manifestVersion, Layout: s.layout, Writers: s.writers, SweptAt: s.sweptAt}
+	image, m := &Image{shard: s, feed: s.feed}, manifest{Feed: s.feed, Version: manifestVersion, Layout: s.layout, Writers: s.writers, SweptAt: s.sweptAt}
 	for _, p := range s.segments {
 		if p.marks.Count() < p.file.Rows {
 			m.Segments, image.files = append(m.Segments, imagedSegment{p.file.Meta, p.marks.Encode()}), append(image.files, p.file)
@@ -64,8 +68,11 @@ func (s *Shard) Image(ctx context.Context) (_ *Image, err error) {
 	return image, err
 }
 
-// WriteFiles writes the segment files, end to end.
+// WriteFiles writes the feed and the segment files, end to end.
 func (im *Image) WriteFiles(w io.Writer) error {
+	if err := im.shard.sendFeed(w, im.feed); err != nil {
+		return err
+	}
 	for _, f := range im.files {
 		file, err := f.node.disk.FS.Open(f.path, vfs.SequentialReadsOption)
 		if err != nil {
@@ -86,6 +93,10 @@ func (n *Node) Receive(ctx context.Context, encoded []byte, files io.Reader) (_ 
 		return nil, fmt.Errorf("the copy of a shard is not of version %d, which this Pyro reads", manifestVersion)
 	}
 	return n.createWith(func(s *Shard) error {
+		files := bufio.NewReader(files)
+		if err := s.receiveFeed(files, m.Feed); err != nil {
+			return err
+		}
 		for _, imaged := range m.Segments {
 			if err := n.CheckSpace(int(imaged.FileSize)); err != nil {
 				return err

@@ -16,6 +16,8 @@ import (
 
 // A key in Pebble is one of these bytes, a shard's number and, for entries and marks, a second number.
 const (
+	keyArrival    = 'a' // by place; it sorts first, so that old entries lie apart from the keys that change
+	keyFeed       = 'b'
 	keyCheckpoint = 'c'
 	keyEntry      = 'e' // by log index
 	keyVote       = 'h'

@@ -82,7 +82,7 @@ func (m *machine) repeats(key *query.RetryKey) (deleted int64, repeated bool, er
 // apply applies the next command, which is no repeat, and returns how many rows it removed.
 // If it fails to read what it must, it changes nothing.
 func (m *machine) apply(c *command) (deleted int64, err error) {
-	if c.op != opAppend {
+	if c.op == opPut || c.op == opDelete {
 		if deleted, err = m.mark(c); err != nil {
 			return 0, err
 		}
@@ -90,7 +90,7 @@ func (m *machine) apply(c *command) (deleted int64, err error) {
 	for _, f := range c.files {
 		m.segments = append(m.segments, &part{file: f})
 	}
-	if c.op != opDelete && c.files == nil {
+	if c.addsRows() && c.files == nil {
 		const mostPadding = 2 << 20
 		if m.active().memory.Padding(c.rows) > mostPadding {
 			m.startMemstore()

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/budget"
@@ -37,6 +38,10 @@ type Node struct {
 	disk       segment.Disk
 	// closed is set when closing begins, and released when the directory is about to be freed.
 	closed, released atomic.Bool
+
+	// reading is held shared to read the log without a shard's lock.
+	reading     sync.RWMutex
+	stopTending context.CancelFunc
 
 	jobs          sync.WaitGroup
 	mergeTurn     chan struct{}
@@ -67,7 +72,24 @@ func Open(dir string, options Options) (*Node, error) {
 	if err := n.load(); err != nil {
 		return nil, errors.Join(err, n.log.close(), n.lock.Close())
 	}
+	var ctx context.Context
+	ctx, n.stopTending = context.WithCancel(context.Background())
+	n.jobs.Go(func() { n.tend(ctx) })
 	return n, nil
+}
+
+// tend does what is due by the clock.
+func (n *Node) tend(ctx context.Context) {
+	for {
+		for _, s := range n.Shards() {
+			_ = s.expireFeed(time.Now()) // a shard's failure reaches its writers
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(10 * time.Minute):
+		}
+	}
 }
 
 func (n *Node) load() error {
@@ -145,11 +167,14 @@ func (n *Node) Close() error {
 	if n.closed.Swap(true) {
 		return nil
 	}
+	n.stopTending()
 	var problems []error
 	for _, s := range n.Shards() {
 		problems = append(problems, s.close())
 	}
 	n.jobs.Wait()
+	n.reading.Lock()
+	defer n.reading.Unlock()
 	n.released.Store(true)
 	return errors.Join(errors.Join(problems...), n.log.close(), n.lock.Close())
 }

@@ -33,11 +33,14 @@ type Shard struct {
 	failure      error // why no write is taken
 	upkeep
 	latest latestState
+	feed   feed
+	// feedGrown, if anyone waits for it, is closed with the next entry.
+	feedGrown chan struct{}
 }
 
 // apply applies a command to the machine, and to the index that is derived from it.
 func (s *Shard) apply(c *command) (deleted int64, err error) {
-	if deleted, err = s.machine.apply(c); err == nil {
+	if deleted, err = s.machine.apply(c); err == nil && c.op != opNote {
 		s.latest.follow(c)
 	}
 	return deleted, err
@@ -130,10 +133,10 @@ func (s *Shard) dropWith(others func(changes)) error {
 	}
 	c := s.node.log.begin()
 	others(c)
-	for _, kind := range []byte{keyLabel, keyNote, keyVote} {
+	for _, kind := range []byte{keyFeed, keyLabel, keyNote, keyVote} {
 		c.remove(logKey(kind, s.id))
 	}
-	for _, kind := range []byte{keyEntry, keyMarks, keyRecord} {
+	for _, kind := range []byte{keyArrival, keyEntry, keyMarks, keyRecord} {
 		c.clear(logKey(kind, s.id), logKey(kind, s.id+1))
 	}
 	tombstone := checkpoint{Version: checkpointVersion, Dropped: true}

@@ -124,6 +124,7 @@ func (s *Shard) withdraw(reason error) {
 		old.Release()
 	}
 	s.announce()
+	s.wakeFeed()
 }
 
 func (s *Shard) setMemory(bytes int64) {

@@ -14,12 +14,12 @@ import (
 
 // Append adds rows.
 func (s *Shard) Append(ctx context.Context, rows *scan.Batch, key query.RetryKey) error {
-	return s.add(ctx, &command{op: opAppend, key: key, rows: rows})
+	return s.add(ctx, &command{op: opAppend, key: key, rows: rows, fed: true})
 }
 
 // Put adds rows, and removes those that had the same position, time and id.
 func (s *Shard) Put(ctx context.Context, rows *scan.Batch, key query.RetryKey) error {
-	c := &command{op: opPut, key: key, rows: rows}
+	c := &command{op: opPut, key: key, rows: rows, fed: true}
 	c.findKeys()
 	return s.add(ctx, c)
 }
@@ -182,15 +182,22 @@ func (s *Shard) stage(staged *staged, r *request) bool {
 		r.err = ErrOutdated
 		return false
 	}
-	if r.deleted, r.err = s.apply(r.command); r.err != nil {
+	c, entry := r.command, r.entry
+	if c.op == opNote || c.op == opArrival {
+		// The feed has the contents, so the log needs only the retry key.
+		c = &command{op: opNote, key: c.key, stamp: c.stamp}
+		entry, _ = c.encode()
+	}
+	if r.deleted, r.err = s.apply(c); r.err != nil {
 		return false
 	}
+	s.addToFeed(staged.changes, r)
 	r.applied, staged.changed = true, true
 	s.mergeUnsettled = s.mergeUnsettled || r.files != nil || r.deleted > 0
 	staged.filesChanged = staged.filesChanged || r.files != nil
 	staged.checkpoint = staged.checkpoint || !r.logged() || r.deleted > manyDeleted
 	if r.logged() {
-		staged.set(logKey(keyEntry, s.id, s.applied), r.entry)
+		staged.set(logKey(keyEntry, s.id, s.applied), entry)
 	}
 	return true
 }

@@ -76,12 +76,15 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 		"CreateToken": {{named, root}}, "ListTokens": {{named, root}}, "RevokeToken": {{named, root}},
 		"UnfinishedSeq": {{named, read}}, "ClusterStatus": {{named, root}}, "DrainServer": {{named, root}}, "RemoveServer": {{named, root}},
 		"SplitShards": {{named, root}}, "MoveShard": {{named, root}}, "JoinSecret": {{named, root}},
-		"ListQueries": {{named, root}}, "KillQuery": {{named, root}}, "Watch": {{named, other}}, "ServerReflectionInfo": {{named, other}},
+		"ListQueries": {{named, root}}, "KillQuery": {{named, root}}, "Watch": {{named, read}}, "/grpc.health.v1.Health/Watch": {{named, other}}, "ServerReflectionInfo": {{named, other}},
 	}
 	conn := plain(t, s)
 	for service, info := range s.grpcServers[0].GetServiceInfo() {
 		for _, method := range info.Methods {
 			path := "/" + service + "/" + method.Name
+			if calls[path] != nil {
+				method.Name = path
+			}
 			if path == "/grpc.health.v1.Health/Check" {
 				continue
 			} else if calls[method.Name] == nil {

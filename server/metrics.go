@@ -85,7 +85,12 @@ func (m *metrics) meter(method string) meter {
 }
 
 func (m meter) since(start time.Time, err *error) {
-	if m.durations.Observe(time.Since(start).Seconds()); *err != nil {
+	m.durations.Observe(time.Since(start).Seconds())
+	m.failed(err)
+}
+
+func (m meter) failed(err *error) {
+	if *err != nil {
 		m.failures.WithLabelValues(m.method, protocol.Status(*err).Code().String()).Inc()
 	}
 }

@@ -33,6 +33,7 @@ func (s *Server) count(ctx context.Context, request *api.QueryRequest) (_ *api.C
 // its turn comes. Waiting queries therefore hold no rows, however many there are.
 type result struct {
 	*running
+	stream    *stream
 	request   *api.QueryRequest
 	inSession bool
 	held      []protocol.Packet
@@ -42,8 +43,8 @@ type result struct {
 var errNoPlace = errors.New("the result needs a place in a lane")
 
 func (s *Server) query(stream *stream, request *api.QueryRequest, inSession bool) (err error) {
-	r := result{request: request, inSession: inSession}
-	if r.running, err = s.startQuery(stream.ctx, "rows", request, stream); err != nil {
+	r := result{stream: stream, request: request, inSession: inSession}
+	if r.running, err = s.startQuery(stream.ctx, "rows", request, stream.end); err != nil {
 		return err
 	}
 	defer r.finish(&err)
@@ -149,7 +150,7 @@ func (r *result) flush(keep int) error {
 	for len(r.held) > keep {
 		packet := r.held[0]
 		r.held, r.heldBytes = r.held[1:], r.heldBytes-packet.Len()
-		if err := r.send(packet); err != nil {
+		if err := r.whileSending(func() error { return r.stream.SendMsg(packet) }); err != nil {
 			return err
 		}
 	}

@@ -38,8 +38,8 @@ type running struct {
 	server *Server
 	id     uint64
 	client *client
-	asked  string  // rows, count or slices
-	stream *stream // nil unless rows are asked for
+	asked  string      // rows, count, slices or watch
+	end    func(error) // breaks off a send in progress
 	query  query.Query
 	stats  query.Stats
 	pacer
@@ -51,15 +51,21 @@ type running struct {
 	sending atomic.Int64 // the time.Duration from started to the start of a send in progress, or 0
 }
 
-func (s *Server) startQuery(ctx context.Context, asked string, request *api.QueryRequest, stream *stream) (_ *running, err error) {
-	r := &running{server: s, client: clientOf(ctx), asked: asked, stream: stream, limits: s.limits, started: time.Now()}
+func (s *Server) startQuery(ctx context.Context, asked string, request *api.QueryRequest, end func(error)) (*running, error) {
 	// Decoding a shape can be real work, which a caller without the right is not given.
-	if err := r.client.Check(access.Read, request.GetTable()); err != nil {
+	if err := clientOf(ctx).Check(access.Read, request.GetTable()); err != nil {
 		return nil, err
 	}
-	if r.query, err = protocol.ToQuery(request, &s.shapes); err != nil {
+	q, err := protocol.ToQuery(request, &s.shapes)
+	if err != nil {
 		return nil, err
 	}
+	return s.begin(ctx, asked, q, end), nil
+}
+
+// begin lists a query as running, until its finish.
+func (s *Server) begin(ctx context.Context, asked string, q query.Query, end func(error)) *running {
+	r := &running{server: s, client: clientOf(ctx), asked: asked, end: end, query: q, limits: s.limits, started: time.Now()}
 	r.query.Stats = &r.stats
 	r.ctx, r.cancel = context.WithCancelCause(exec.WithPacer(ctx, &r.pacer))
 	all := &s.running
@@ -70,7 +76,7 @@ func (s *Server) startQuery(ctx context.Context, asked string, request *api.Quer
 	}
 	all.lastID++
 	r.id, all.queries[all.lastID] = all.lastID, r
-	return r, nil
+	return r
 }
 
 // finish frees what the query held, and gives err the reason if the server ended the query.
@@ -88,7 +94,7 @@ func (r *running) finish(err *error) {
 	}
 	r.leaveLane()
 	s.metrics.rowsRead.Add(float64(r.rows.Load()))
-	if took := now.Sub(r.started); took >= s.config.SlowQuery {
+	if took := now.Sub(r.started); took >= s.config.SlowQuery && r.asked != askedWatch {
 		s.config.Logger.Warn("slow query", "query", r.id, "table", r.query.Table, "what", r.what(), "caller", r.caller(), "took", took,
 			"rows", r.stats.RowsReturned, "rows_tested", r.stats.RowsTested, "bytes_read", r.stats.Bytes, "status", protocol.Status(*err).Code().String())
 	}
@@ -128,13 +134,13 @@ func (r *running) waitFor(l *lane) error {
 	return err
 }
 
-func (r *running) send(packet protocol.Packet) error {
+func (r *running) whileSending(send func() error) error {
 	r.sending.Store(max(1, int64(time.Since(r.started))))
 	defer r.sending.Store(0)
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	return r.stream.SendMsg(packet)
+	return send()
 }
 
 // stalled returns how long a send has been waiting for the client.
@@ -148,7 +154,7 @@ func (r *running) stalled() time.Duration {
 // abort ends the query. A send does not heed a context, so one in progress takes the stream with it.
 func (r *running) abort(reason error) {
 	if r.cancel(reason); r.sending.Load() != 0 {
-		r.stream.end(reason)
+		r.end(reason)
 	}
 }
 

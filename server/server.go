@@ -21,7 +21,6 @@ import (
 	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/coord"
 	"github.com/pyro/pyro/internal/protocol"
-	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
 )
 
@@ -65,7 +64,7 @@ type Config struct {
 // Server is a running server.
 type Server struct {
 	config  Config
-	store   query.Store
+	store   *coord.Store
 	member  *cluster.Member // nil for a single server
 	tokens  *access.Tokens
 	shapes  protocol.ShapeCache

@@ -74,6 +74,16 @@ func (g *guard) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batch
 	}
 }
 
+func (g *guard) Watch(ctx context.Context, w query.Watch) iter.Seq2[query.Update, error] {
+	return func(yield func(query.Update, error) bool) {
+		if err := g.caller.Check(Read, w.Table); err != nil {
+			yield(query.Update{}, err)
+			return
+		}
+		g.store.Watch(ctx, w)(func(update query.Update, err error) bool { return yield(update, g.redact(err)) })
+	}
+}
+
 func (g *guard) Count(ctx context.Context, q query.Query) (int64, error) {
 	return g.get(Read, q.Table, func() (int64, error) { return g.store.Count(ctx, q) })
 }

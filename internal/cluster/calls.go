@@ -43,6 +43,7 @@ func (m *Member) serve(listener net.Listener) {
 	surveyMethod.Handle(s, m.survey)
 	s.Handle(askMethod, m.answer)
 	s.Handle(writeMethod, m.answerWrite)
+	s.Handle(feedMethod, m.answerFeed)
 	s.Handle(snapshotMethod, m.receiveSnapshot)
 	for bulk, method := range raftMethods {
 		s.Handle(method, func(_ context.Context, from uint64, stream peer.Stream) error {
@@ -187,6 +188,8 @@ func (m *Member) inspect(ctx context.Context, _ uint64, request inspection) (all
 type upkeep struct {
 	Table uint64
 	Check bool
+	// Revision, if set, asks only that the server know the table as of then.
+	Revision int64
 }
 
 const upkeepMethod peer.Method[upkeep, struct{}] = "Upkeep"
@@ -199,6 +202,11 @@ func (m *Member) Compact(ctx context.Context, table uint64) error {
 // Check implements coord.Cluster.
 func (m *Member) Check(ctx context.Context, table uint64) error {
 	return m.everywhere(ctx, upkeep{Table: table, Check: true})
+}
+
+// Announce implements coord.Cluster.
+func (m *Member) Announce(ctx context.Context, t fanout.Table) error {
+	return m.everywhere(ctx, upkeep{Table: t.ID, Revision: t.Revision})
 }
 
 func (m *Member) everywhere(ctx context.Context, request upkeep) error {
@@ -217,6 +225,11 @@ func (m *Member) everywhere(ctx context.Context, request upkeep) error {
 }
 
 func (m *Member) upkeep(ctx context.Context, _ uint64, request upkeep) (struct{}, error) {
+	if m.outlines()[request.Table].Revision < request.Revision {
+		return struct{}{}, m.Refresh(ctx)
+	} else if request.Revision != 0 {
+		return struct{}{}, nil
+	}
 	return struct{}{}, m.host.EachShard(request.Table, func(shard *region.Shard) error {
 		if request.Check {
 			return shard.Check(ctx)

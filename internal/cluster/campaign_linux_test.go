@@ -10,14 +10,20 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pyro/pyro/api"
+	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/servertest"
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
 )
 
 var (
@@ -195,9 +201,7 @@ func TestKillsInTheMiddleOfASplitForLoad(t *testing.T) {
 		}
 		h := c.use(store, fmt.Sprint("round_", round))
 		defer h.stop()
-		status := c.AwaitSafe(campaignServers)
-		leader := status.Servers[slices.IndexFunc(status.Servers, func(s *api.ServerStatus) bool { return s.Id == status.Shards[0].Leader })]
-		victim := slices.IndexFunc(c.Members, func(m *servertest.Member) bool { return m.Advertise == leader.Address })
+		victim := c.leaderOfTheFirstShard()
 		select {
 		case controller := <-ordered:
 			if round%3 == 2 {
@@ -211,7 +215,7 @@ func TestKillsInTheMiddleOfASplitForLoad(t *testing.T) {
 		c.Members[victim].Kill()
 		time.Sleep(time.Second)
 		c.start(victim)
-		status = servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
+		status := servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool {
 			return len(s.Shards) > 1 && servertest.IsSafe(s, campaignServers)
 		})
 		Must(t, h.verdict(t.Context(), store))
@@ -248,4 +252,56 @@ func TestCampaignFindsPlantedBugs(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWatchMissesNothingThroughFaults(t *testing.T) {
+	t.Parallel()
+	c := newCampaign(t, processes(t), "8KiB")
+	store, fleet := c.Dial(), &Fleet{Random: rand.New(rand.NewPCG(*seed, 9))}
+	Must(t, store.CreateTable(t.Context(), table.Schema{Name: "vans"}))
+	w := Begin(t, store, query.Watch{Table: "vans", Zones: fleet.Zones(t), MinStay: 3 * time.Second})
+	var events []string
+	var clients errgroup.Group
+	var over atomic.Bool
+	patient, err := client.Config{Patience: 2 * time.Minute}.Dial(c.Members[0].Listen, c.Members[1].Listen, c.Members[2].Listen)
+	Must(t, err)
+	defer func() { Must(t, patient.Close()) }()
+	clients.Go(func() (err error) {
+		events, err = EventsUpToTheLast(t.Context(), patient, w, 200)
+		return err
+	})
+	clients.Go(func() error {
+		for key, last := (query.RetryKey{Writer: "fleet"}), false; !last; time.Sleep(20 * time.Millisecond) {
+			rows := fleet.Next(t)
+			if last = over.Load(); last {
+				rows = fleet.Last(t)
+			}
+			key.Seq++
+			err := store.Append(t.Context(), w.Table, rows, key)
+			for ; errors.Is(err, fault.Unavailable) && t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
+				err = store.Append(t.Context(), w.Table, rows, key)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for round := range max(3, *rounds/4) {
+		// The victim leads the shard that has the feed. The first faults are a kill, a wipe and a partition.
+		harm := faults[round*5%len(faults)].harm
+		mend := harm(c, c.leaderOfTheFirstShard())
+		time.Sleep(time.Duration(300+c.random.IntN(1500)) * time.Millisecond)
+		mend()
+	}
+	over.Store(true)
+	Must(t, clients.Wait())
+	t.Logf("%d events, %d shards", len(events), len(c.AwaitSafe(campaignServers).Shards))
+	SameEvents(t, events, VisitEvents(t, store, w))
+}
+
+func (c *campaign) leaderOfTheFirstShard() int {
+	status := c.AwaitSafe(campaignServers)
+	leader := status.Servers[slices.IndexFunc(status.Servers, func(s *api.ServerStatus) bool { return s.Id == status.Shards[0].Leader })]
+	return slices.IndexFunc(c.Members, func(m *servertest.Member) bool { return m.Advertise == leader.Address })
 }

@@ -23,6 +23,8 @@ type definition struct {
 	Columns    []column // the keys first
 	NextColumn scan.ColumnID
 	Dropped    []scan.ColumnID
+	// Watched is the time, in seconds, until which a cluster's servers add their writes to the feed.
+	Watched int64 `json:",omitzero"`
 
 	byName  map[string]int
 	planned plan.Table

@@ -167,6 +167,14 @@ func (*local) facts(_ context.Context, t *entry, writer string) (fanout.Facts, e
 	return fanout.FactsOf(t.shard, version, writer)
 }
 
+func (l *local) note(ctx context.Context, t *entry, note []byte) error {
+	return l.store.writing(ctx, func() error { return t.shard.Note(note) })
+}
+
+func (*local) readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error) {
+	return t.shard.ReadFeed(ctx, request)
+}
+
 func (*local) compact(ctx context.Context, t *entry) error { return t.shard.Compact(ctx) }
 func (*local) check(ctx context.Context, t *entry) error   { return t.shard.Check(ctx) }
 func (l *local) close() error                              { return l.node.Close() }

@@ -26,6 +26,8 @@ type Cluster interface {
 	ChangeTable(ctx context.Context, decide func() (*Stored, error)) error
 	// Condition encodes a selection's Where and Params for a delete.
 	Condition(t fanout.Table, selection query.Selection, now time.Time) ([]byte, error)
+	// Announce returns once every server that is up knows a table's revision.
+	Announce(ctx context.Context, t fanout.Table) error
 	// Compact and Check are those of every replica whose server is up.
 	Compact(ctx context.Context, table uint64) error
 	Check(ctx context.Context, table uint64) error
@@ -41,6 +43,7 @@ type Stored struct {
 
 // spread is the home of a cluster's tables.
 type spread struct {
+	store   *Store
 	cluster Cluster
 	engine  *fanout.Engine
 	// writers has retry keys for writes that come without one.
@@ -49,7 +52,8 @@ type spread struct {
 
 // OnCluster returns a store without tables; see [Store.SetTables].
 func OnCluster(cluster Cluster, engine *fanout.Engine) *Store {
-	s := &Store{home: &spread{cluster: cluster, engine: engine}}
+	s := &Store{}
+	s.home = &spread{store: s, cluster: cluster, engine: engine}
 	s.tables.Store(&map[string]*entry{})
 	return s
 }
@@ -134,7 +138,40 @@ func (s *spread) keyed(key query.RetryKey, write func(query.RetryKey) error) err
 }
 
 func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error {
-	return s.keyed(key, func(key query.RetryKey) error { return fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key) })
+	return s.keyed(key, func(key query.RetryKey) error {
+		// The rows are stored first, so a watch tells of none that a query would not find.
+		err := fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key)
+		if watched := t.definition.Load().Watched; err != nil || watched == 0 || watched < time.Now().Unix() || rows.Len() == 0 {
+			return err
+		}
+		return fanout.Publish(ctx, s.cluster, t.at(d), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendArrival(dst, rows, key) })
+	})
+}
+
+func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
+	if until := time.Now().Add(region.FeedLife); t.definition.Load().Watched < until.Unix() {
+		err = s.change(ctx, func() (*edit, error) {
+			d := t.definition.Load().clone()
+			if s.store.lookUp(d.Name) != t {
+				return nil, fault.NotFound.Errorf("table %q was dropped", d.Name)
+			}
+			d.Watched = until.Add(2 * noteEvery).Unix()
+			return &edit{t, d}, nil
+		})
+	}
+	if err == nil {
+		err = s.cluster.Announce(ctx, t.at(t.definition.Load()))
+	}
+	if err != nil {
+		return err
+	}
+	return s.keyed(query.RetryKey{}, func(key query.RetryKey) error {
+		return fanout.Publish(ctx, s.cluster, t.at(t.definition.Load()), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendNote(dst, note, key) })
+	})
+}
+
+func (s *spread) readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error) {
+	return fanout.ReadFeed(ctx, s.cluster, t.id, request)
 }
 
 func (s *spread) delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (deleted int64, err error) {

@@ -54,6 +54,10 @@ type home interface {
 	count(ctx context.Context, t *entry, q *query.Query) (int64, error)
 	facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error)
 
+	// note puts a watch's note into the table's feed. All writes that return later go there too, for region.FeedLife.
+	note(ctx context.Context, t *entry, note []byte) error
+	readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error)
+
 	compact(ctx context.Context, t *entry) error
 	check(ctx context.Context, t *entry) error
 	close() error

@@ -54,6 +54,15 @@ func (s *Store) Table(ctx context.Context, name string) (query.TableInfo, error)
 	return s.info(ctx, t)
 }
 
+// Schema is the part of Table that needs no look at the rows.
+func (s *Store) Schema(ctx context.Context, name string) (table.Schema, error) {
+	t, err := s.find(ctx, name)
+	if err != nil {
+		return table.Schema{}, err
+	}
+	return t.definition.Load().schema(), nil
+}
+
 // Tables describes every table. One that is too damaged to open is listed without rows.
 func (s *Store) Tables(ctx context.Context) ([]query.TableInfo, error) {
 	if s.closed.Load() {

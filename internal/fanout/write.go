@@ -29,6 +29,8 @@ type Shards interface {
 	Write(ctx context.Context, server uint64, w Write, command func(dst []byte) ([]byte, error)) (deleted int64, err error)
 	// Inspect returns the [FactsOf] a server's replicas that tile some spans, as Cluster.Pin finds them.
 	Inspect(ctx context.Context, server, table uint64, spans []translator.Span, writer string, anyReplica bool) ([]Facts, error)
+	// ReadFeed is that of a server's replica of a table's first shard.
+	ReadFeed(ctx context.Context, server, table uint64, first translator.Span, request region.FeedRequest) ([]byte, error)
 }
 
 // Write says what a command is for.
@@ -207,10 +209,7 @@ func everyShard(ctx context.Context, shards Shards, table uint64, wanted []trans
 
 // decide makes a write in the first shard, and returns that shard's span. It lets an owner complete another's write.
 func decide(ctx context.Context, shards Shards, table uint64, key query.RetryKey, write func(Site, query.RetryKey) error) (first translator.Span, err error) {
-	err = eachShard(ctx, shards, table, []translator.Span{{To: 1}}, false, func(site Site) error {
-		if site.Spans[0].From > 0 {
-			return nil
-		}
+	err = atFirstShard(ctx, shards, table, func(site Site) error {
 		first = site.Spans[0]
 		return write(site, key)
 	})

@@ -25,6 +25,9 @@ const (
 	visitDuration
 )
 
+// AreaName stands for a shape where a zone would be named.
+const AreaName = "area"
+
 var visitColumns = scan.Projection{
 	Names: []string{"id", "zone", "entered", "left", "duration"},
 	Columns: []scan.Column{
@@ -186,7 +189,7 @@ func isAmong(sorted []uint32, row uint32) bool {
 }
 
 func (f *follower) record(v visit.Visit) {
-	zone, c := "area", f.found.Columns
+	zone, c := AreaName, f.found.Columns
 	if zones := f.plan.query.Zones; zones != nil {
 		zone = zones.Name(int(v.Zone))
 	}

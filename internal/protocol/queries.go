@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -64,6 +65,24 @@ func ToQuery(in *api.QueryRequest, shapes *ShapeCache) (q query.Query, err error
 		q.Zones, err = shapes.zones(in.Zones)
 	}
 	return q, err
+}
+
+// FromWatch returns the message of a watch whose updates are to come as batches.
+func FromWatch(w *query.Watch) (*api.WatchRequest, error) {
+	q, err := FromQuery(new(w.Query()))
+	return &api.WatchRequest{
+		Table: w.Table, Selection: q.GetSelection(), Zones: q.GetZones(), MinStay: fromDuration(w.MinStay),
+		Rows: w.Rows, Columns: w.Columns, TimeZone: w.TimeZone, Resume: w.Resume, Batches: true,
+	}, err
+}
+
+// ToWatch is the reverse of FromWatch.
+func ToWatch(in *api.WatchRequest, shapes *ShapeCache) (query.Watch, error) {
+	q, err := ToQuery(&api.QueryRequest{Selection: in.Selection, Zones: in.Zones}, shapes)
+	return query.Watch{
+		Table: in.Table, Selection: q.Selection, Zones: q.Zones, MinStay: in.MinStay.AsDuration(),
+		Rows: in.Rows, Columns: in.Columns, TimeZone: in.TimeZone, Resume: in.Resume,
+	}, cmp.Or(RefuseUnknown(in), err)
 }
 
 // FromStats returns the message of a query's statistics.
