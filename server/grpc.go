@@ -3,10 +3,8 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"path"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -138,8 +136,7 @@ func (d door) guard(service grpc.ServiceDesc) *grpc.ServiceDesc {
 // settle turns an error into a status, and a panic into an error: one call must not end the server.
 func (s *Server) settle(err *error) {
 	if cause := recover(); cause != nil {
-		s.config.Logger.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
-		*err = errors.New("internal error; the server's log has the cause")
+		*err = s.panicked(cause)
 	}
 	if *err != nil {
 		*err = protocol.Status(*err).Err()

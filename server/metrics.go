@@ -1,16 +1,11 @@
 package server
 
 import (
-	"crypto/tls"
-	"log/slog"
-	"net"
-	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/fanout"
@@ -93,24 +88,4 @@ func (m meter) failed(err *error) {
 	if *err != nil {
 		m.failures.WithLabelValues(m.method, protocol.Status(*err).Code().String()).Inc()
 	}
-}
-
-func (s *Server) serveHTTP(listener net.Listener, certificate *tls.Config) {
-	mux, metrics := http.NewServeMux(), promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.tokens.Caller(secretIn(r.Header.Get("Authorization"))).Token(); err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, err.Error(), http.StatusUnauthorized)
-			return
-		}
-		metrics.ServeHTTP(w, r)
-	})
-	s.httpServer = &http.Server{
-		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
-	}
-	if certificate != nil {
-		listener = tls.NewListener(listener, certificate)
-	}
-	s.serve(func() error { return s.httpServer.Serve(listener) })
 }

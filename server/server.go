@@ -1,4 +1,4 @@
-// Package server serves a data directory over gRPC, with tokens, TLS, limits and metrics.
+// Package server serves a data directory over gRPC and HTTP, with tokens, TLS, limits and metrics.
 package server
 
 import (
@@ -39,8 +39,13 @@ type Config struct {
 	Dir string
 	// Listen is the gRPC address. Any but a loopback one turns TLS on, and needs a token to exist.
 	Listen string
-	// HTTP is the address of the metrics. The default is the port after Listen's, on its host.
+	// HTTP is the address of the HTTP API, the map and the metrics. The default is the port after Listen's, on its host.
 	HTTP string
+	// AllowOrigins lists the sites, like "https://maps.example.com", whose pages may call the HTTP API; "*" is any.
+	// AllowHosts lists names under which it may be called, beside addresses and the server's own names.
+	AllowOrigins, AllowHosts []string
+	// Basemap is the URL of raster tiles for the map, with {z}, {x} and {y}.
+	Basemap string
 	// Memory is the budget, in bytes, of the store and of the requests in progress.
 	Memory int64
 
@@ -116,7 +121,17 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.background.Go(s.watchForStalls)
 	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
+	if s.httpAddr != "" {
+		config.Logger.Info("the map is ready", "url", s.scheme()+s.httpAddr+"/")
+	}
 	return s, nil
+}
+
+func (s *Server) scheme() string {
+	if s.secure {
+		return "https://"
+	}
+	return "http://"
 }
 
 // open makes the node the store's, or closes it.
@@ -187,7 +202,9 @@ func (s *Server) listen() error {
 			return fmt.Errorf("the HTTP port: %w", err)
 		}
 		s.httpAddr = webListener.Addr().String()
-		s.serveHTTP(webListener, certificate)
+		if err := s.serveHTTP(webListener, certificate); err != nil {
+			return err
+		}
 	}
 	local, err := s.listenLocally()
 	if err != nil {
@@ -249,6 +266,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 			defer context.AfterFunc(ctx, server.Stop)()
 			server.GracefulStop()
 		})
+	}
+	if s.httpServer != nil {
+		_ = s.httpServer.Shutdown(ctx) // Close ends what is left
 	}
 	all.Wait()
 	var problems []error

@@ -11,11 +11,14 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/protocol"
+	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
 )
+
+const slowestSender = 1 << 20 // bytes a second
 
 // admitWrite handles api.Store.Write. It makes room for the request before reading it.
 func (s *Server) admitWrite(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order
-	const slowestSender = 1 << 20 // bytes a second
 	if err := clientOf(ctx).CheckAny(access.Write); err != nil {
 		return nil, err
 	}
@@ -68,15 +71,20 @@ func (s *Server) write(ctx context.Context, request *api.WriteRequest, in *proto
 	if err != nil {
 		return err
 	}
+	return s.storeRows(ctx, request.GetTable(), batch, request.GetReplace(), protocol.ToKey(request.GetKey()), in.Size)
+}
+
+// storeRows stores a batch that came in a request of some size.
+func (s *Server) storeRows(ctx context.Context, name string, batch *table.Batch, replace bool, key query.RetryKey, size int) (err error) {
 	store := clientOf(ctx).store
 	write := store.Append
-	if request.GetReplace() {
+	if replace {
 		write = store.Put
 	}
-	if in.Size <= protocol.SmallWriteBytes {
+	if size <= protocol.SmallWriteBytes {
 		s.limits.noteSmall(time.Now())
 	}
-	if err = write(ctx, request.GetTable(), batch, protocol.ToKey(request.GetKey())); err == nil {
+	if err = write(ctx, name, batch, key); err == nil {
 		s.metrics.rowsWritten.Add(float64(batch.Len()))
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 )
 
 func (a *app) clusterCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (a *app) clusterCommand() *cobra.Command {
 		Short: "Show and manage a cluster, or start one to try",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("give one of status, regions, wait, split, move, drain, remove, secret and dev")
+			return ask.Usagef("give one of status, regions, wait, split, move, drain, remove, secret and dev")
 		},
 	}
 	cmd.AddCommand(a.clusterStatusCommand(), a.clusterRegionsCommand(), a.clusterSplitCommand(), a.clusterMoveCommand())

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/coord"
 )
 
@@ -39,11 +40,11 @@ func (a *app) clusterDevCommand() *cobra.Command {
 ready, print the value to give as --server. Kill a server to see the others carry on. Run it again to restart them.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if given(cmd, "server") {
-				return usagef("--server names another server; to say where these listen, give --port")
+			if given(cmd).Any("server") {
+				return ask.Usagef("--server names another server; to say where these listen, give --port")
 			} else if most := math.MaxUint16 - devServers*devPortStep; port < 1 || port > most {
-				return usagef("--port must be from 1 to %d", most)
-			} else if !given(cmd, "dir") { // PYRO_DIR names a single server's directory
+				return ask.Usagef("--port must be from 1 to %d", most)
+			} else if !given(cmd).Any("dir") { // PYRO_DIR names a single server's directory
 				a.dir = "./pyro-cluster"
 			}
 			flags, err := a.devFlags(shardSize)

@@ -17,6 +17,7 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/table"
 	"github.com/pyro/pyro/translator"
@@ -40,17 +41,17 @@ func (f *splitFlags) keys(ctx context.Context) (keys []uint64, err error) {
 	for _, place := range f.places {
 		_, digits, _ := strings.CutLast(place, "@")
 		key, err := strconv.ParseUint(digits, 16, 64)
-		if n, ok := parseNumbers(place, 2); ok && math.Abs(n[0]) <= 180 && math.Abs(n[1]) <= 90 {
+		if n, ok := ask.ParseNumbers(place, 2); ok && math.Abs(n[0]) <= 180 && math.Abs(n[1]) <= 90 {
 			key = translator.ShardKey(geom.Point{Lon: n[0], Lat: n[1]})
 		} else if err != nil || !translator.Everywhere.Has(key) {
-			return nil, usagef("--split-at is %q: give LON,LAT in degrees, or a shard's name from 'pyro cluster status --shards'", place)
+			return nil, ask.Usagef("--split-at is %q: give LON,LAT in degrees, or a shard's name from 'pyro cluster status --shards'", place)
 		}
 		keys = append(keys, key)
 	}
 	if f.sample == "" {
 		return keys, nil
 	} else if f.shards < 2 || f.shards > 10_000 {
-		return nil, usagef("--shards is %d: give from 2 to 10,000", f.shards)
+		return nil, ask.Usagef("--shards is %d: give from 2 to 10,000", f.shards)
 	}
 	sampled, err := sampleKeys(ctx, f.sample, max(1<<20, 100*f.shards))
 	if err != nil {
@@ -108,7 +109,7 @@ func (a *app) clusterSplitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if keys == nil && where.sample == "" {
-				return usagef("give --split-at or --split-sample")
+				return ask.Usagef("give --split-at or --split-sample")
 			}
 			return a.withCluster(func(c *client.Client) error { return a.split(cmd.Context(), c, args[0], keys) })
 		},
@@ -160,9 +161,9 @@ func (a *app) clusterMoveCommand() *cobra.Command {
 			name, key, _ := strings.CutLast(args[0], "@")
 			from, err := strconv.ParseUint(key, 16, 64)
 			if err != nil {
-				return usagef("%q is no shard's name: take one from 'pyro cluster status --shards'", args[0])
+				return ask.Usagef("%q is no shard's name: take one from 'pyro cluster status --shards'", args[0])
 			} else if free == (len(args) == 2) {
-				return usagef("give a server or --free")
+				return ask.Usagef("give a server or --free")
 			}
 			server := strings.Join(args[1:], "")
 			err = a.withCluster(func(c *client.Client) error { return c.MoveShard(cmd.Context(), name, from, server) })

@@ -3,15 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/table"
 )
 
@@ -34,7 +32,7 @@ func (a *app) clusterStatusCommand() *cobra.Command {
 			lists := []statusList{listServers}
 			switch {
 			case shards && tables:
-				return excludes(cmd, "shards", "tables")
+				return given(cmd).Excludes("shards", "tables")
 			case shards:
 				lists[0] = listShards
 			case tables:
@@ -45,7 +43,7 @@ func (a *app) clusterStatusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if format == tableFormat && !shards && !tables && len(status.Shards) > 0 {
+				if format == ask.Table && !shards && !tables && len(status.Shards) > 0 {
 					lists = append(lists, listShardedTables)
 				}
 				err = output.write(a.console, format, func(w io.Writer) error { return writeStatus(w, format, status, lists) })
@@ -62,14 +60,14 @@ func (a *app) clusterStatusCommand() *cobra.Command {
 	return cmd
 }
 
-func writeStatus(w io.Writer, format *format, status *api.ClusterStatusResponse, lists []statusList) error {
+func writeStatus(w io.Writer, format *ask.Format, status *api.ClusterStatusResponse, lists []statusList) error {
 	for i, list := range lists {
 		if i > 0 {
 			if _, err := fmt.Fprintln(w); err != nil {
 				return err
 			}
 		}
-		if _, err := format.write(w, time.UTC, single(list(status))); err != nil {
+		if _, err := format.Write(w, time.UTC, ask.Single(list(status))); err != nil {
 			return err
 		}
 	}
@@ -86,7 +84,7 @@ func (a *app) sayRisks(risks []string) {
 }
 
 func listServers(status *api.ClusterStatusResponse) (*table.Batch, error) {
-	return listOf(status.Servers, []string{"server", "address", "zone", "state", "etcd", "replicas", "leads", "bytes"}, func(s *api.ServerStatus) []any {
+	return ask.ListOf(status.Servers, []string{"server", "address", "zone", "state", "etcd", "replicas", "leads", "bytes"}, func(s *api.ServerStatus) []any {
 		state := "up"
 		switch {
 		case !s.Up:
@@ -101,7 +99,7 @@ func listServers(status *api.ClusterStatusResponse) (*table.Batch, error) {
 }
 
 func listShards(status *api.ClusterStatusResponse) (*table.Batch, error) {
-	return listOf(status.Shards, []string{"table", "shard", "leader", "voters", "learners", "pinned_to", "spread", "rows", "bytes"}, func(s *api.ShardStatus) []any {
+	return ask.ListOf(status.Shards, []string{"table", "shard", "leader", "voters", "learners", "pinned_to", "spread", "rows", "bytes"}, func(s *api.ShardStatus) []any {
 		var leader, pin any
 		if s.Pin != 0 {
 			pin = s.Pin
@@ -109,16 +107,8 @@ func listShards(status *api.ClusterStatusResponse) (*table.Batch, error) {
 		if s.Leader != 0 {
 			leader = s.Leader
 		}
-		return []any{s.Table, s.Name, leader, joinIDs(s.Voters), joinIDs(s.Learners), pin, s.Spread, s.Rows, s.Bytes}
+		return []any{s.Table, s.Name, leader, ask.JoinIDs(s.Voters), ask.JoinIDs(s.Learners), pin, s.Spread, s.Rows, s.Bytes}
 	})
-}
-
-func joinIDs(ids []uint64) string {
-	var texts []string
-	for _, id := range slices.Sorted(slices.Values(ids)) {
-		texts = append(texts, strconv.FormatUint(id, 10))
-	}
-	return strings.Join(texts, " ")
 }
 
 func listShardedTables(status *api.ClusterStatusResponse) (*table.Batch, error) {
@@ -141,7 +131,7 @@ func listShardedTables(status *api.ClusterStatusResponse) (*table.Batch, error) 
 		t.shards++
 		t.copying, t.rows, t.bytes = t.copying+int64(len(shard.Learners)), t.rows+shard.Rows, t.bytes+shard.Bytes
 	}
-	return listOf(tables, []string{"table", "shards", "regions", "leaderless", "copying", "rows", "bytes"}, func(t summary) []any {
+	return ask.ListOf(tables, []string{"table", "shards", "regions", "leaderless", "copying", "rows", "bytes"}, func(t summary) []any {
 		return []any{t.name, t.shards, t.regions, t.leaderless, t.copying, t.rows, t.bytes}
 	})
 }

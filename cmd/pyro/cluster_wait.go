@@ -12,6 +12,7 @@ import (
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 )
 
 const (
@@ -31,7 +32,7 @@ func (a *app) clusterWaitCommand() *cobra.Command {
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if servers < 1 {
-				return usagef("give --servers, the number of servers that must be up")
+				return ask.Usagef("give --servers, the number of servers that must be up")
 			}
 			err := a.awaitServers(cmd.Context(), servers, timeout)
 			if err == nil {
@@ -41,7 +42,7 @@ func (a *app) clusterWaitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&servers, "servers", 0, "wait for `N` servers to be up")
-	cmd.Flags().Var((*duration)(&timeout), "timeout", "fail after this long; 0 waits without end")
+	cmd.Flags().Var((*ask.Duration)(&timeout), "timeout", "fail after this long; 0 waits without end")
 	return cmd
 }
 

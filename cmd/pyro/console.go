@@ -13,6 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/formats"
 )
 
@@ -83,7 +84,7 @@ func (c *console) endProgress() {
 // confirm asks before something is lost for good. Without a terminal, only --yes will do.
 func (c *console) confirm(ctx context.Context, action string) error {
 	if !c.inIsTerminal {
-		return usagef("this would %s; give --yes to confirm", action)
+		return ask.Usagef("this would %s; give --yes to confirm", action)
 	}
 	if _, err := fmt.Fprintf(c.messages, "This will %s. Go on? [y/N] ", action); err != nil {
 		return err

@@ -7,12 +7,14 @@ import (
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/query"
 )
 
 func (a *app) deleteCommand() *cobra.Command {
 	var (
-		flags    selectionFlags
+		q        *ask.Question
 		all, yes bool
 	)
 	cmd := &cobra.Command{
@@ -23,24 +25,24 @@ func (a *app) deleteCommand() *cobra.Command {
 		Args:    takes("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, name := cmd.Context(), args[0]
-			if selects := given(cmd, selectionFlagNames...); all && selects {
-				return usagef("--all cannot be combined with a selection")
+			if selects := q.Selects(); all && selects {
+				return ask.Usagef("--all cannot be combined with a selection")
 			} else if !all && !selects {
-				return usagef("select the rows to delete, with --bbox, --circle, --within, --along, --from, --to, --id or --where, or give --all")
-			} else if given(cmd, "tz") && given(cmd, "where") {
-				return usagef("--tz cannot be combined with --where, which a delete reads in the table's zone; write times with an offset")
+				return ask.Usagef("select the rows to delete, with --bbox, --circle, --within, --along, --from, --to, --id or --where, or give --all")
+			} else if given(cmd).Any("tz") && given(cmd).Any("where") {
+				return ask.Usagef("--tz cannot be combined with --where, which a delete reads in the table's zone; write times with an offset")
 			}
-			if err := flags.parse(cmd, a.console); err != nil {
+			if err := q.ParseSelection(); err != nil {
 				return err
 			}
-			return a.withStore(ctx, fail, func(store pyro.Store) error {
-				selection, _, err := flags.forTable(ctx, store, name)
+			return a.withQuestion(ctx, name, q, func(store pyro.Store, _ query.TableInfo) (err error) {
+				selection := q.Query.Selection
 				if all {
 					selection.Shape = geom.World
 				}
-				if err == nil && all && !yes {
+				if all && !yes {
 					err = a.confirm(ctx, fmt.Sprintf("delete every row of %q", name))
-				} else if err == nil && flags.longWayRound && !yes {
+				} else if q.LongWayRound && !yes {
 					err = a.confirm(ctx, fmt.Sprintf("delete rows of %q in a box that spans more than 180°", name))
 				}
 				if err != nil {
@@ -54,7 +56,7 @@ func (a *app) deleteCommand() *cobra.Command {
 			})
 		},
 	}
-	flags.addTo(cmd)
+	q = a.newQuestion(cmd, ask.SelectionParams)
 	cmd.Flags().BoolVar(&all, "all", false, "delete every row, and keep the table")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row, or by a box that goes the long way round")
 	return cmd

@@ -145,6 +145,11 @@ func (a *app) showDemo(cmd *cobra.Command, name string) error {
 			return err
 		}
 	}
+	if a.server != "" {
+		a.say("\nTo see the trips on a map, open the server's HTTP port in a browser. That is the one after %s, unless it was given another.", a.server)
+	} else {
+		a.say("\nTo see the trips on a map, run this and open http://127.0.0.1:7655/#table=%s\n$ %s", name, commandLine(append([]string{"serve"}, shared...)...))
+	}
 	a.say("\nTo load a file of your own, and to remove the demo's table:\n$ %s\n$ %s",
 		commandLine(append([]string{"import", "trips", "FILE.csv"}, shared...)...),
 		commandLine(append([]string{"table", "drop", name}, shared...)...))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pyro/pyro/internal/ask"
 	. "github.com/pyro/pyro/internal/storetest"
 )
 
@@ -45,10 +46,10 @@ func TestGDALOpensExports(t *testing.T) {
 }
 
 func TestBinaryFormatsAreRefusedOnATerminal(t *testing.T) {
-	for _, f := range allFormats {
+	for _, f := range ask.AllFormats {
 		err := new(outputFlags).write(&console{outIsTerminal: true}, f, func(io.Writer) error { return nil })
-		if want := f.name == "parquet" || strings.HasPrefix(f.name, "arrow"); (err != nil) != want {
-			t.Errorf("%s: got %v", f.name, err)
+		if want := f.Name == "parquet" || strings.HasPrefix(f.Name, "arrow"); (err != nil) != want {
+			t.Errorf("%s: got %v", f.Name, err)
 		}
 	}
 }

@@ -1,60 +1,45 @@
 package main
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+
+	"github.com/pyro/pyro/internal/ask"
 )
 
-// given reports whether one of these flags is on the command line, and is not a switch set to false.
-func given(cmd *cobra.Command, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
+// given says which flags are on the command line.
+func given(cmd *cobra.Command) ask.Given {
+	return func(name string) (string, bool) {
 		flag := cmd.Flag(name)
-		return flag != nil && flag.Changed && (flag.Value.Type() != "bool" || flag.Value.String() == "true")
-	})
-}
-
-// needs refuses a flag that comes without one of some others.
-func needs(cmd *cobra.Command, name string, oneOf ...string) error {
-	if given(cmd, name) && !given(cmd, oneOf...) {
-		return usagef("--%s needs --%s", name, strings.Join(oneOf, " or --"))
+		if flag == nil || !flag.Changed {
+			return "", false
+		}
+		return flag.Value.String(), flag.Value.Type() != "bool" || flag.Value.String() == "true"
 	}
-	return nil
 }
 
-// excludes refuses a flag that comes with any of some others.
-func excludes(cmd *cobra.Command, name string, others ...string) error {
-	for _, other := range others {
-		if given(cmd, name) && given(cmd, other) {
-			return usagef("--%s cannot be combined with --%s", name, other)
+// addFlags adds a flag for each parameter, in their order.
+func addFlags[T any](cmd *cobra.Command, params []ask.Param[T], into *T) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	for _, p := range params {
+		switch field := p.Field(into).(type) {
+		case *string:
+			flags.StringVar(field, p.Name, "", p.Usage)
+		case *[]string:
+			flags.StringArrayVar(field, p.Name, nil, p.Usage)
+		case *bool:
+			flags.BoolVar(field, p.Name, false, p.Usage)
+		case *int64:
+			flags.Int64Var(field, p.Name, 0, p.Usage)
+		case *ask.Duration:
+			flags.Var(field, p.Name, p.Usage)
 		}
 	}
-	return nil
 }
 
-// refuseEmpty refuses flags that were given without a value, as by an unset shell variable.
-// To ignore one would select more rows than were meant.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if given(cmd, name) && strings.TrimSpace(cmd.Flag(name).Value.String()) == "" {
-			return usagef("--%s is empty", name)
-		}
-	}
-	return nil
-}
-
-// refuseZero refuses flags whose zero would quietly mean "without limit".
-func refuseZero(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if given(cmd, name) && isAtMostZero(cmd.Flag(name).Value) {
-			return usagef("--%s must be above 0", name)
-		}
-	}
-	return nil
-}
-
-func isAtMostZero(number pflag.Value) bool {
-	return number.String() == "0" || strings.HasPrefix(number.String(), "-")
+// newQuestion returns one that the command's flags fill in.
+func (a *app) newQuestion(cmd *cobra.Command, params []ask.Param[ask.Question]) *ask.Question {
+	q := &ask.Question{Given: given(cmd), Warn: a.say, ReadFile: readShapeArgument, Output: ask.Output{Default: a.defaultFormat()}}
+	addFlags(cmd, params, q)
+	return q
 }

@@ -14,24 +14,16 @@ import (
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/fault"
-	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/importer"
-	"github.com/pyro/pyro/internal/unpack"
 	"github.com/pyro/pyro/table"
 )
 
-// importFlags are the flags that are not simply a field of the job.
-type importFlags struct {
-	id, epoch, timeFormat, encoding string
-	dayFirst, monthFirst            bool
-	upsert, again                   bool
-	maxRejects                      int64
-}
-
 func (a *app) importCommand() *cobra.Command {
 	var (
-		job   importer.Job
-		given importFlags
+		job     importer.Job
+		reading ask.Reading
+		again   bool
 	)
 	cmd := &cobra.Command{
 		Use:   "import TABLE FILE...",
@@ -45,8 +37,13 @@ Running it again completes an import that was cut short, and skips a finished on
 		Args:    takes("TABLE", "FILE..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			job.Table = args[0]
-			if err := given.apply(cmd, &job); err != nil {
+			if err := cmp.Or(reading.Parse(given(cmd)), given(cmd).RefuseEmpty("rejects"), checkNewTable(job.Table, "")); err != nil {
 				return err
+			}
+			if job.Options = reading.Options; reading.Upsert {
+				job.Mode = importer.Upsert
+			} else if again {
+				job.Mode = importer.Again
 			}
 			if err := a.refuseFileAsTable(cmd.Context(), job.Table); err != nil {
 				return err
@@ -55,71 +52,12 @@ Running it again completes an import that was cut short, and skips a finished on
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&job.Time, "time", "", "the `column` with the time, or its parts, like date,hour")
-	flags.StringVar(&job.Lon, "lon", "", "the `column` with the longitude")
-	flags.StringVar(&job.Lat, "lat", "", "the `column` with the latitude")
-	flags.StringVar(&job.Point, "point", "", "the `column` with the position as WKT, WKB or GeoJSON")
-	flags.StringVar(&given.id, "id", "", "the `column` that identifies the vehicle or sensor; '' for none")
-	flags.StringVar(&job.Zone, "tz", "", "the time `zone` of times without an offset, and of a new table")
-	flags.BoolVar(&given.dayFirst, "day-first", false, "read 01/02/2024 as 1 February")
-	flags.BoolVar(&given.monthFirst, "month-first", false, "read 01/02/2024 as 2 January")
-	flags.StringVar(&given.epoch, "epoch", "", "the `unit` of epoch times: s, ms, us or ns")
-	flags.StringVar(&given.timeFormat, "time-format", "", "how times are written: a `pattern` like '%d/%m/%y %H.%M', or excel for day numbers")
-	flags.StringSliceVar(&job.Columns, "columns", nil, "the `names` of the columns of a CSV file that has no header")
-	flags.StringVar(&given.encoding, "encoding", "", "the `encoding` of text that is not UTF-8, like windows-1252")
-	flags.BoolVar(&given.upsert, "upsert", false, "replace rows that have the same position, time and id")
-	flags.BoolVar(&given.again, "again", false, "add every row, even if the table has it already")
+	addFlags(cmd, ask.ReadingParams, &reading)
+	flags.BoolVar(&again, "again", false, "add every row, even if the table has it already")
 	flags.BoolVar(&job.DryRun, "dry-run", false, "show what would be stored, and write nothing")
 	flags.StringVar(&job.Rejects, "rejects", "", "the `file` for rows that are set aside (default NAME.rejects.csv)")
-	flags.Int64Var(&given.maxRejects, "max-rejects", 0, "fail if more than `N` rows are bad (default: ten, or a tenth if that is more)")
 	cmd.MarkFlagsMutuallyExclusive("upsert", "again")
-	cmd.MarkFlagsMutuallyExclusive("day-first", "month-first")
 	return cmd
-}
-
-func (f *importFlags) apply(cmd *cobra.Command, job *importer.Job) (err error) {
-	if err := cmp.Or(refuseEmpty(cmd, "time", "lon", "lat", "tz", "epoch", "rejects", "point", "time-format", "encoding"), checkNewTable(job.Table, job.Zone),
-		excludes(cmd, "point", "lon", "lat"), excludes(cmd, "time-format", "epoch")); err != nil {
-		return err
-	}
-	if given(cmd, "columns") && len(job.Columns) == 0 {
-		return usagef("--columns is empty")
-	}
-	if f.timeFormat != "" {
-		if job.TimeFormat, err = formats.ParseTimeFormat(f.timeFormat); err != nil {
-			return usageError{err}
-		}
-	}
-	if f.encoding != "" {
-		if job.Encoding, err = unpack.Encoding(f.encoding); err != nil {
-			return usageError{err}
-		}
-	}
-	if cmd.Flag("id").Changed {
-		job.ID = &f.id
-	}
-	if cmd.Flag("max-rejects").Changed {
-		if job.MaxRejects = &f.maxRejects; f.maxRejects < 0 {
-			return usagef("--max-rejects cannot be negative")
-		}
-	}
-	if f.epoch != "" {
-		if job.EpochUnit, err = formats.ParseEpochUnit(f.epoch); err != nil {
-			return usageError{err}
-		}
-	}
-	if f.dayFirst {
-		job.DayOrder = formats.DayFirst
-	} else if f.monthFirst {
-		job.DayOrder = formats.MonthFirst
-	}
-	if f.upsert {
-		job.Mode = importer.Upsert
-	} else if f.again {
-		job.Mode = importer.Again
-	}
-	return nil
 }
 
 // refuseFileAsTable catches a forgotten table name, unless a table is really called so.
@@ -132,7 +70,7 @@ func (a *app) refuseFileAsTable(ctx context.Context, name string) error {
 		return err
 	})
 	if _, absent := errors.AsType[noStoreError](err); absent || errors.Is(err, fault.NotFound) {
-		return usagef("%q looks like a file, but the table's name comes first: pyro import TABLE FILE. For a table of that name, use pyro table create", name)
+		return ask.Usagef("%q looks like a file, but the table's name comes first: pyro import TABLE FILE. For a table of that name, use pyro table create", name)
 	}
 	return err
 }
@@ -147,7 +85,7 @@ func (a *app) runImport(cmd *cobra.Command, job *importer.Job, paths []string) e
 	for i, path := range paths {
 		if path == "-" {
 			if slices.Index(paths, path) < i {
-				return usagef("standard input can be read only once")
+				return ask.Usagef("standard input can be read only once")
 			}
 			inputs = append(inputs, importer.Input{Name: "stdin", Stream: a.in})
 		} else if _, err := os.Stat(path); err != nil { // a slip in the last name should not cost a long wait

@@ -11,6 +11,7 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/table"
 )
 
@@ -30,7 +31,7 @@ func (a *app) queriesCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseUint(args[0], 10, 64)
 			if err != nil {
-				return usagef("%q is no query's id: take one from 'pyro queries'", args[0])
+				return ask.Usagef("%q is no query's id: take one from 'pyro queries'", args[0])
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
 				server, err := a.serverOf(store)
@@ -56,7 +57,7 @@ func (a *app) listQueries(ctx context.Context, store pyro.Store) (*table.Batch, 
 	if err != nil {
 		return nil, err
 	}
-	return listOf(queries, []string{"id", "table", "what", "caller", "started", "state", "rows"}, func(q *api.RunningQuery) []any {
+	return ask.ListOf(queries, []string{"id", "table", "what", "caller", "started", "state", "rows"}, func(q *api.RunningQuery) []any {
 		return []any{q.Id, q.Table, q.What, q.Caller, q.Started.AsTime().Truncate(time.Millisecond), q.State, q.Rows}
 	})
 }

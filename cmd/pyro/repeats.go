@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/pyro/pyro/internal/ask"
 )
 
 // countedValue counts how often a flag was given.
@@ -31,7 +33,7 @@ func refuseRepeats(root *cobra.Command) {
 		root.RunE = func(cmd *cobra.Command, args []string) (err error) {
 			cmd.Flags().Visit(func(flag *pflag.Flag) {
 				if value, ok := flag.Value.(*countedValue); ok && value.times > 1 {
-					err = usagef("--%s is given %d times, but takes one value", flag.Name, value.times)
+					err = ask.Usagef("--%s is given %d times, but takes one value", flag.Name, value.times)
 				}
 			})
 			if err != nil {

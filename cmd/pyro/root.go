@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 )
 
 const (
@@ -24,15 +25,10 @@ type app struct {
 	server, token, caFile string
 }
 
-// usageError is a wrong call, as opposed to a failure of a right one.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // wrongCallIfInvalid is for a request that is made of nothing but flags, and which the store may find wrong.
 func wrongCallIfInvalid(err error) error {
 	if errors.Is(err, fault.Invalid) {
-		return usageError{err}
+		return ask.UsageError{Cause: err}
 	}
 	return err
 }
@@ -46,7 +42,7 @@ func run(ctx context.Context, c *console, args []string) int {
 		return 0
 	}
 	c.endProgress()
-	if _, wrongCall := errors.AsType[usageError](err); wrongCall || !c.started {
+	if _, wrongCall := errors.AsType[ask.UsageError](err); wrongCall || !c.started {
 		c.say("pyro: %s\nRun '%s --help' for usage.", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  "), cmd.CommandPath())
 		return exitUsage
 	}
@@ -86,7 +82,7 @@ func newRoot(c *console) *cobra.Command {
 		c.started = true
 		return nil
 	}
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.visitsCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.visitsCommand(), a.watchCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(),
 		a.serveCommand(), a.clusterCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
 	return root

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/server"
 )
 
@@ -25,8 +26,8 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the data directory over gRPC",
-		Long: `Serve the data directory over gRPC, until SIGTERM or Ctrl-C.
+		Short: "Serve the data directory over gRPC and HTTP, with a map",
+		Long: `Serve the data directory over gRPC and HTTP, with a map, until SIGTERM or Ctrl-C.
 
 On any address but loopback the server needs a token to exist, and uses TLS. It makes its own
 certificate unless you give one.
@@ -42,15 +43,18 @@ another. Such a server also uses the five ports above --listen's. Each flag can 
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "the gRPC `address`")
-	flags.StringVar(&f.HTTP, "http", "", "the `address` of /metrics, or off (default: the port after --listen's)")
+	flags.StringVar(&f.HTTP, "http", "", "the `address` of the HTTP API, the map and /metrics, or off (default: the port after --listen's)")
+	flags.StringSliceVar(&f.AllowOrigins, "allow-origin", nil, "let pages from these `origins` call the HTTP API, like https://maps.example.com")
+	flags.StringSliceVar(&f.AllowHosts, "allow-host", nil, "more host `names` under which the HTTP API answers")
+	flags.StringVar(&f.Basemap, "basemap", "", "the `URL` of raster tiles to draw under the map, with {z}, {x} and {y}")
 	flags.BoolVar(&f.TLS, "tls", false, "use TLS on loopback too")
 	flags.StringVar(&f.CertFile, "tls-cert", "", "use the certificate in this PEM `file`")
 	flags.StringVar(&f.KeyFile, "tls-key", "", "the PEM `file` of that certificate's key")
 	flags.StringSliceVar(&f.TLSNames, "tls-name", nil, "more `names` or addresses for the server's own certificate")
 	f.SlowQuery, f.Stall, f.drain = server.DefaultSlowQuery, server.DefaultStall, 20*time.Second
-	flags.Var((*duration)(&f.SlowQuery), "slow-query", "log queries that take this long")
-	flags.Var((*duration)(&f.Stall), "stall", "end a query whose client reads nothing for this long")
-	flags.Var((*duration)(&f.drain), "drain", "how long calls may go on after SIGTERM")
+	flags.Var((*ask.Duration)(&f.SlowQuery), "slow-query", "log queries that take this long")
+	flags.Var((*ask.Duration)(&f.Stall), "stall", "end a query whose client reads nothing for this long")
+	flags.Var((*ask.Duration)(&f.drain), "drain", "how long calls may go on after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	f.cluster.add(flags, &f.Cluster)
@@ -60,7 +64,7 @@ another. Such a server also uses the five ports above --listen's. Each flag can 
 func (f *serveFlags) logger(c *console) (*slog.Logger, error) {
 	var level slog.Level
 	if err := level.UnmarshalText([]byte(f.logLevel)); err != nil {
-		return nil, usagef("--log-level is %q: give debug, info, warn or error", f.logLevel)
+		return nil, ask.Usagef("--log-level is %q: give debug, info, warn or error", f.logLevel)
 	}
 	options := &slog.HandlerOptions{Level: level}
 	switch f.logFormat {
@@ -69,12 +73,12 @@ func (f *serveFlags) logger(c *console) (*slog.Logger, error) {
 	case "json":
 		return slog.New(slog.NewJSONHandler(c.messages, options)), nil
 	}
-	return nil, usagef("--log-format is %q: give text or json", f.logFormat)
+	return nil, ask.Usagef("--log-format is %q: give text or json", f.logFormat)
 }
 
 func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.SlowQuery <= 0 || f.Stall < time.Second || f.drain < 0 {
-		return usagef("--slow-query must be above zero, --stall a second or more, and --drain not negative")
+		return ask.Usagef("--slow-query must be above zero, --stall a second or more, and --drain not negative")
 	}
 	if f.Logger, err = f.logger(a.console); err != nil {
 		return err
@@ -99,7 +103,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 		return s, err
 	})
 	if errors.Is(err, fault.Invalid) {
-		return usageError{err}
+		return ask.UsageError{Cause: err}
 	} else if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/coord"
 	"github.com/pyro/pyro/internal/protocol"
@@ -44,15 +45,15 @@ func (f *memberFlags) add(flags *pflag.FlagSet, o *server.ClusterOptions) {
 	flags.IntVar(&o.MaxRate, "max-rate", 0, "the most `requests` a second that this server's shards serve (default: no limit)")
 	flags.BoolVar(&o.NoHotSplits, "no-hot-splits", false, "leave hot regions as they are")
 	o.LostAfter = cluster.DefaultLostAfter
-	flags.Var((*duration)(&o.LostAfter), "lost-after", "rebuild the replicas of a server that has been down this long")
+	flags.Var((*ask.Duration)(&o.LostAfter), "lost-after", "rebuild the replicas of a server that has been down this long")
 }
 
 func (a *app) readMemberFlags(ctx context.Context, f *serveFlags) (err error) {
 	o := &f.Cluster
 	if o.Init && len(o.Join) > 0 {
-		return usagef("give --init to the first server, and --join to the others; not both")
+		return ask.Usagef("give --init to the first server, and --join to the others; not both")
 	} else if o.LostAfter < time.Second || o.MaxRate < 0 {
-		return usagef("--lost-after must be a second or more, and --max-rate not negative")
+		return ask.Usagef("--lost-after must be a second or more, and --max-rate not negative")
 	}
 	if o.ShardBytes, err = sizeFlag("shard-size", f.cluster.shardSize); err != nil {
 		return err
@@ -62,17 +63,17 @@ func (a *app) readMemberFlags(ctx context.Context, f *serveFlags) (err error) {
 	}
 	for _, text := range o.Etcd {
 		if u, err := url.Parse(text); err != nil || u.Port() == "" || u.Scheme != "https" && (u.Scheme != "http" || !protocol.IsLoopback(u.Hostname())) {
-			return usagef("--etcd has %q: give https://HOST:PORT, or on loopback http://HOST:PORT", text)
+			return ask.Usagef("--etcd has %q: give https://HOST:PORT, or on loopback http://HOST:PORT", text)
 		}
 	}
 	if files := f.cluster.etcd; files.TrustedCAFile+files.CertFile+files.KeyFile != "" {
 		if o.EtcdTLS, err = files.ClientConfig(); err != nil {
-			return usagef("the TLS files for etcd: %w", err)
+			return ask.Usagef("the TLS files for etcd: %w", err)
 		}
 	}
 	for i, address := range o.Join {
 		if strings.Contains(address, "/") {
-			return usagef("--join has %q: give HOST or HOST:PORT", address)
+			return ask.Usagef("--join has %q: give HOST or HOST:PORT", address)
 		} else if _, _, err := net.SplitHostPort(address); err != nil {
 			o.Join[i] = net.JoinHostPort(strings.Trim(address, "[]"), protocol.DefaultPort)
 		}
@@ -88,7 +89,7 @@ func sizeFlag(name, text string) (int64, error) {
 	const least = 1 << 10
 	size, err := humanize.ParseBytes(text)
 	if err != nil || size < least || size > math.MaxInt64/2 {
-		return 0, usagef("--%s is %q: give a size of at least 1KiB, such as 64MiB", name, text)
+		return 0, ask.Usagef("--%s is %q: give a size of at least 1KiB, such as 64MiB", name, text)
 	}
 	return int64(size), nil
 }
@@ -98,7 +99,7 @@ func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 	const needed = "joining needs the cluster's secret: pyro cluster secret prints it, and PYRO_JOIN_SECRET passes it"
 	for _, address := range f.Cluster.Join {
 		if host, _, _ := net.SplitHostPort(address); !protocol.IsLoopback(host) {
-			return usagef(needed)
+			return ask.Usagef(needed)
 		}
 	}
 	for attempt := 0; ; attempt++ {
@@ -109,7 +110,7 @@ func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 		}
 		switch {
 		case errors.Is(err, fault.Unauthenticated) || errors.Is(err, fault.Denied):
-			return usagef(needed)
+			return ask.Usagef(needed)
 		case !errors.Is(err, fault.Unavailable):
 			return err
 		case attempt%100 == 30:

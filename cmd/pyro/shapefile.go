@@ -3,7 +3,9 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -86,4 +88,14 @@ func adviseOnZip(path string, data []byte) error {
 		}
 	}
 	return fault.Invalid.Errorf("the file is a zip archive; unpack it, and give the file that holds the shapes")
+}
+
+// readShapeArgument is an ask.Question's ReadFile.
+func readShapeArgument(path string) (text []byte, isFile bool, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, false, errors.Unwrap(err)
+	}
+	text, err = readShapeFile(path, file)
+	return text, true, errors.Join(err, file.Close())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/budget"
 	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/server"
@@ -130,7 +131,7 @@ func (a *app) memoryBytes() (int64, error) {
 	}
 	size, err := humanize.ParseBytes(a.memory)
 	if err != nil || size < region.LeastMemory || size > math.MaxInt64 {
-		return 0, usagef("--memory or PYRO_MEMORY is %q: give a size of at least %s, such as 512MiB", a.memory, humanize.IBytes(region.LeastMemory))
+		return 0, ask.Usagef("--memory or PYRO_MEMORY is %q: give a size of at least %s, such as 512MiB", a.memory, humanize.IBytes(region.LeastMemory))
 	}
 	return int64(size), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/importer"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -22,7 +23,7 @@ func (a *app) tableCommand() *cobra.Command {
 		Short: "List, show, create, alter and drop tables",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("give one of list, show, create, alter and drop")
+			return ask.Usagef("give one of list, show, create, alter and drop")
 		},
 	}
 	cmd.AddCommand(a.listCommand(), a.showCommand(), a.createCommand(), a.alterCommand(), a.dropCommand())
@@ -37,7 +38,7 @@ func (a *app) listCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return listOf(tables, []string{"name", "rows", "columns", "bytes", "zone"}, func(t query.TableInfo) []any {
+		return ask.ListOf(tables, []string{"name", "rows", "columns", "bytes", "zone"}, func(t query.TableInfo) []any {
 			return []any{t.Name, t.Rows, len(t.Fields()), t.Bytes, zoneName(t.Schema)}
 		})
 	})
@@ -89,7 +90,7 @@ func describeTable(info query.TableInfo, zone *time.Location) []byte {
 func checkNewTable(name, zone string) error {
 	_, err := table.Schema{Zone: zone}.Location()
 	if err = cmp.Or(table.CheckName("table", name), err); err != nil {
-		return usageError{err}
+		return ask.UsageError{Cause: err}
 	}
 	return nil
 }
@@ -98,11 +99,11 @@ func parseFields(specs []string) (fields []table.Field, err error) {
 	for _, spec := range specs {
 		name, typ, found := strings.CutLast(spec, ":")
 		if !found {
-			return nil, usagef("%q is not NAME:TYPE, like fare:float", spec)
+			return nil, ask.Usagef("%q is not NAME:TYPE, like fare:float", spec)
 		}
 		field := table.Field{Name: strings.TrimSpace(name)}
 		if err := field.Type.UnmarshalText([]byte(strings.TrimSpace(typ))); err != nil {
-			return nil, usageError{err}
+			return nil, ask.UsageError{Cause: err}
 		}
 		fields = append(fields, field)
 	}
@@ -126,7 +127,7 @@ Every table has the columns time, lon, lat and id.`,
 			if err = cmp.Or(err, checkNewTable(schema.Name, schema.Zone)); err != nil {
 				return err
 			}
-			if given(cmd, "split-at", "split-sample") {
+			if given(cmd).Any("split-at", "split-sample") {
 				return a.createSplit(cmd.Context(), schema, &where)
 			}
 			return a.withStore(cmd.Context(), create, func(store pyro.Store) error {
@@ -155,7 +156,7 @@ func (f *alterFlags) parse(cmd *cobra.Command, name string) (change query.Altera
 	for _, spec := range f.rename {
 		from, to, found := strings.Cut(spec, "=")
 		if !found {
-			return change, usagef("--rename %q is not OLD=NEW", spec)
+			return change, ask.Usagef("--rename %q is not OLD=NEW", spec)
 		}
 		change.Rename[from] = to
 	}
@@ -166,7 +167,7 @@ func (f *alterFlags) parse(cmd *cobra.Command, name string) (change query.Altera
 		change.Strict = &f.strict
 	}
 	change.Add, err = parseFields(f.add)
-	return change, cmp.Or(err, refuseEmpty(cmd, "tz"), checkNewTable(name, f.zone))
+	return change, cmp.Or(err, given(cmd).RefuseEmpty("tz"), checkNewTable(name, f.zone))
 }
 
 func (a *app) alterCommand() *cobra.Command {

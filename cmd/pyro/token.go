@@ -13,6 +13,7 @@ import (
 	"github.com/pyro/pyro/client"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/table"
 )
 
@@ -57,7 +58,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Use:   "token",
 		Short: "Create, list and revoke a server's tokens",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return usagef("give one of create, list and revoke") },
+		RunE:  func(*cobra.Command, []string) error { return ask.Usagef("give one of create, list and revoke") },
 	}
 	cmd.AddCommand(a.createTokenCommand(), a.listing("list", "List the tokens, without their secrets", a.listTokens), &cobra.Command{
 		Use:   "revoke NAME",
@@ -94,7 +95,7 @@ Once a token exists, the server asks every client for one. Admin includes write,
 			return a.withKeeper(cmd.Context(), create, func(keeper tokenKeeper) error {
 				secret, err := keeper.CreateToken(cmd.Context(), token)
 				if errors.Is(err, fault.Invalid) {
-					return usageError{err}
+					return ask.UsageError{Cause: err}
 				} else if err != nil {
 					return err
 				}
@@ -120,7 +121,7 @@ func (a *app) listTokens(ctx context.Context, store pyro.Store) (*table.Batch, e
 	if err != nil {
 		return nil, err
 	}
-	return listOf(tokens, []string{"name", "read", "write", "admin", "created", "revoked"}, func(t *api.Token) []any {
+	return ask.ListOf(tokens, []string{"name", "read", "write", "admin", "created", "revoked"}, func(t *api.Token) []any {
 		return []any{t.Name, strings.Join(t.Read, ","), strings.Join(t.Write, ","), strings.Join(t.Admin, ","), t.Created.AsTime(), t.Revoked}
 	})
 }

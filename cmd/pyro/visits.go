@@ -3,15 +3,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/internal/ask"
 )
 
 func (a *app) visitsCommand() *cobra.Command {
-	var (
-		f      queryFlags
-		visits query.Visits
-	)
-	f.query.Visits = &visits
 	cmd := &cobra.Command{
 		Use:   "visits TABLE",
 		Short: "List who was in an area, and for how long",
@@ -20,17 +15,14 @@ duration in seconds. A visit is left at the id's next row outside. With none yet
 		Example: `  pyro visits vans --circle 13.4,52.52,200m --from 2025-06-02 --min-stay 5m
   pyro visits vans --zones sites.geojson --zone-name name --by zone --agg 'count,avg(duration)'`,
 		Args: takes("TABLE"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !given(cmd, "zones") && !given(cmd, shapeFlagNames...) {
-				return usagef("give the area to visit, with --zones, --bbox, --circle, --within or --along")
-			}
-			return a.runQuery(cmd, args[0], &f)
-		},
 	}
-	f.selection.addTo(cmd)
-	cmd.Flags().Var((*duration)(&visits.MinStay), "min-stay", "leave out visits whose rows span less, like 5m")
-	cmd.Flags().Var((*duration)(&visits.Gap), "gap", "end a visit at a longer silence")
-	f.addStepsTo(cmd)
-	f.addOutputTo(cmd)
+	q := a.newQuestion(cmd, ask.VisitsParams)
+	addPathFlag(cmd, &q.Output)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := q.AsVisits(); err != nil {
+			return err
+		}
+		return a.runQuery(cmd.Context(), args[0], q)
+	}
 	return cmd
 }

@@ -22,8 +22,10 @@ func ParseTiles(text string) (Cells, error) {
 	if !ok {
 		return nil, fault.Invalid.Errorf("%q is not a zoom level: use a whole number from 0 to %d, such as 15", text, deepestLevel)
 	}
-	return tiles{zoom, 1<<zoom - 1, math.Ldexp(1, zoom)}, nil
+	return tilesOf(zoom), nil
 }
+
+func tilesOf(zoom int) tiles { return tiles{zoom, 1<<zoom - 1, math.Ldexp(1, zoom)} }
 
 func (t tiles) west(x int64) float64 { return float64(x)*(360/t.side) - 180 }
 
@@ -95,4 +97,23 @@ func (t tiles) Name(number int64) string {
 func (t tiles) AppendGeoJSON(dst []byte, number int64) []byte {
 	x, y := number>>t.zoom, number&t.last
 	return AppendRect(dst, geom.Rect{West: t.west(x), South: t.north(y + 1), East: t.west(x + 1), North: t.north(y)})
+}
+
+// TileAt returns the tile of a level that holds a point.
+func TileAt(zoom int, p geom.Point) (x, y int64) {
+	t := tilesOf(zoom)
+	return t.column(p.Lon), t.row(p.Lat)
+}
+
+// TileBox returns a box around all that belongs to a tile.
+func TileBox(zoom int, x, y int64) geom.Box {
+	t := tilesOf(zoom)
+	box := geom.Box{West: t.west(x), South: t.north(y + 1), East: t.west(x + 1), North: t.north(y)}
+	if y == 0 {
+		box.North = 90
+	}
+	if y == t.last {
+		box.South = -90
+	}
+	return box
 }

@@ -43,7 +43,12 @@ func Write(w io.Writer, format Format, location *time.Location, batches iter.Seq
 	if encoders[format] == nil {
 		return 0, fault.Invalid.Errorf("unknown format %q", format)
 	}
-	return Encode(w, batches, encoders[format](newOutput(location)))
+	return Encode(w, batches, NewEncoder(format, location))
+}
+
+// NewEncoder returns the encoder of one of the formats.
+func NewEncoder(format Format, location *time.Location) Encoder {
+	return encoders[format](newOutput(location))
 }
 
 // WriteOutlines writes GeoJSON whose geometries are those in the batches' last column.

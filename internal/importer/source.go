@@ -22,7 +22,7 @@ type source struct {
 	Input
 	kind unpack.Kind
 	// The bytes are in file, or else in the input's member of an archive, or else in stream, already unpacked.
-	file   *os.File
+	file   io.ReaderAt
 	stream io.Reader
 	size   int64 // when it was opened; what is appended later waits for the next import
 

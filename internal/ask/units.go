@@ -1,4 +1,4 @@
-package main
+package ask
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// parseNumbers reads exactly n numbers with commas between them.
-func parseNumbers(text string, n int) (numbers []float64, ok bool) {
+// ParseNumbers reads exactly n numbers with commas between them.
+func ParseNumbers(text string, n int) (numbers []float64, ok bool) {
 	for field := range strings.SplitSeq(text, ",") {
 		number, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
 		if err != nil {
@@ -28,7 +28,7 @@ var metersPer = map[string]float64{"": 1, "m": 1, "km": 1000, "ft": 0.3048, "mi"
 func parseDistance(text string) (meters float64, ok bool) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	number := strings.TrimRight(lower, "abcdefghijklmnopqrstuvwxyz")
-	n, ok := parseNumbers(number, 1)
+	n, ok := ParseNumbers(number, 1)
 	unit := metersPer[lower[len(number):]]
 	if !ok || unit == 0 {
 		return 0, false
@@ -37,12 +37,13 @@ func parseDistance(text string) (meters float64, ok bool) {
 	return meters, 0 <= meters && meters < math.Inf(1)
 }
 
-// duration is a flag's value that takes what time.ParseDuration does, and days and weeks too.
-type duration time.Duration
+// Duration is a flag's value that takes what time.ParseDuration does, and days and weeks too.
+type Duration time.Duration
 
 var daysOrWeeks = regexp.MustCompile(`[\d.]+[dw]`)
 
-func (d *duration) Set(text string) error {
+// Set parses the text.
+func (d *Duration) Set(text string) error {
 	parsed, err := time.ParseDuration(daysOrWeeks.ReplaceAllStringFunc(text, func(part string) string {
 		count, err := strconv.ParseFloat(part[:len(part)-1], 64)
 		if err != nil {
@@ -54,15 +55,16 @@ func (d *duration) Set(text string) error {
 	if err != nil || parsed < 0 {
 		return errors.New("give a duration like 90s, 15m, 1h30m, 2d or 1w")
 	}
-	*d = duration(parsed)
+	*d = Duration(parsed)
 	return nil
 }
 
-func (d *duration) String() string {
+func (d *Duration) String() string {
 	if *d == 0 {
 		return "0" // which help does not show as a default
 	}
 	return time.Duration(*d).String()
 }
 
-func (*duration) Type() string { return "duration" }
+// Type names the value in a command's help.
+func (*Duration) Type() string { return "duration" }

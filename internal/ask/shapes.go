@@ -1,0 +1,116 @@
+package ask
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pyro/pyro/geom"
+)
+
+var shapeNames = []string{"bbox", "circle", "within", "along"}
+
+// shapes is the parameters that give an area.
+type shapes struct {
+	bbox, circle, within, along, buffer string
+	// LongWayRound says that the box crosses 180 and spans over half the globe, as when its sides are swapped.
+	LongWayRound bool
+}
+
+func (q *Question) parseShape() (err error) {
+	for i, name := range shapeNames {
+		if err := q.Given.Excludes(name, shapeNames[i+1:]...); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(q.Given.Needs("along", "buffer"), q.Given.Needs("buffer", "along")); err != nil {
+		return err
+	}
+	switch {
+	case q.bbox != "":
+		return q.parseBox()
+	case q.circle != "":
+		q.Query.Shape, err = parseCircle(q.circle)
+	case q.within != "":
+		return q.parsePolygon()
+	case q.along != "":
+		meters, ok := parseDistance(q.buffer)
+		if !ok {
+			return Usagef("--buffer %q is not a distance, like 50m; %s", q.buffer, distanceUnits)
+		}
+		q.Query.Shape, err = q.readShape("along", q.along, func(text []byte) (geom.Shape, error) { return geom.ParseCorridor(text, meters) })
+	}
+	return err
+}
+
+func (q *Question) parseBox() (err error) {
+	n, ok := ParseNumbers(q.bbox, 4)
+	if !ok {
+		return Usagef("--bbox %q is not west,south,east,north, like -74.02,40.70,-73.93,40.80", q.bbox)
+	}
+	box := geom.Box{West: n[0], South: n[1], East: n[2], North: n[3]}
+	q.Query.Shape, err = prepare("bbox", box)
+	if gap := box.West - box.East; err == nil && 0 < gap && gap < 180 {
+		q.LongWayRound = true
+		q.Warn("Warning: --bbox has west %v above east %v, so it crosses 180 and spans %.6g° of longitude. For the box between them, swap the two.",
+			box.West, box.East, 360-gap)
+	}
+	return err
+}
+
+func (q *Question) parsePolygon() error {
+	polygon, err := q.readShape("within", q.within, geom.Parse)
+	if err != nil {
+		return err
+	}
+	if from, to, long := polygon.LongEdge(); long {
+		west, east := min(from.Lon, to.Lon), max(from.Lon, to.Lon)
+		q.Warn("Warning: the polygon's edge from longitude %v to %v is straight, and so %v° long. To cross 180 instead, write %v as %v.",
+			from.Lon, to.Lon, east-west, west, west+360)
+	}
+	q.Query.Shape = polygon
+	return nil
+}
+
+func parseCircle(text string) (geom.Shape, error) {
+	center, radius, _ := strings.CutLast(text, ",")
+	n, isPoint := ParseNumbers(center, 2)
+	meters, isDistance := parseDistance(radius)
+	if !isPoint || !isDistance {
+		return nil, Usagef("--circle %q is not lon,lat,radius, like -73.9855,40.758,500m; %s", text, distanceUnits)
+	}
+	return prepare("circle", geom.Circle{Center: geom.Point{Lon: n[0], Lat: n[1]}, Meters: meters})
+}
+
+func prepare(flag string, shape geom.Shape) (geom.Shape, error) {
+	shape, err := geom.Prepare(shape)
+	if err != nil {
+		return nil, Usagef("--%s: %w", flag, err)
+	}
+	return shape, nil
+}
+
+var inlineShape = regexp.MustCompile(`^\s*(\{|(?i:SRID=\d+;\s*)?[A-Za-z ]+(\(|(?i:EMPTY)\s*$))`)
+
+// readShape parses a parameter that is the text itself or, where files may be read, the name of one.
+func (q *Question) readShape[Shape any](flag, argument string, parse func([]byte) (Shape, error)) (shape Shape, err error) {
+	text, isFile := []byte(argument), false
+	if q.ReadFile != nil {
+		var content []byte
+		if content, isFile, err = q.ReadFile(argument); isFile {
+			text = content
+		} else if !inlineShape.MatchString(argument) {
+			return shape, fmt.Errorf("--%s %.80q is neither WKT, GeoJSON nor a file: %w", flag, argument, err)
+		}
+	}
+	if err == nil || !isFile {
+		shape, err = parse(text)
+	}
+	if err != nil && isFile {
+		err = fmt.Errorf("%s: %w", argument, err)
+	} else if err != nil {
+		err = Usagef("--%s: %w", flag, err)
+	}
+	return shape, err
+}

@@ -1,0 +1,57 @@
+package importer
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/unpack"
+	"github.com/pyro/pyro/table"
+)
+
+// Now, in place of the name of a time column, gives a message's rows the present time.
+const Now = "now"
+
+// Parse returns the rows of a message, for one write to a table. A message is read like a file,
+// but any row that cannot be stored fails it, unless MaxRejects allows so many.
+func Parse(ctx context.Context, message []byte, options Options, schema table.Schema) (rows *table.Batch, tally Tally, err error) {
+	const mostText = 8 * table.MaxBatchBytes
+	tooLarge := fault.Limit.Errorf("the rows take more than 64 MiB, which is the limit for one write; send them in parts")
+	input := Input{Name: "the body"}
+	if options.Time == Now {
+		options.Time, input.partition = "pyro time", []field{{name: "pyro time", column: -1, constant: time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")}}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	s := &source{Input: input, file: bytes.NewReader(message), size: int64(len(message)), stop: func() {}}
+	defer s.close()
+	content, err := s.open()
+	if s.kind = content.Kind; err != nil {
+		return nil, tally, err
+	} else if s.kind != unpack.Plain && (content.Packed || s.kind != unpack.Parquet && s.kind != unpack.ArrowFile && s.kind != unpack.ArrowStream) {
+		return nil, tally, refusal(s.kind, s.Name)
+	}
+	f, err := surveyFile(ctx, s, options, schema, func(Stage, int64, int64) {
+		if s.unpacked.Load() > mostText {
+			cancel(tooLarge)
+		}
+	})
+	if err != nil {
+		return nil, tally, err
+	}
+	rows = &table.Batch{}
+	size := 0
+	err = f.convert(ctx, func(c *converter) error {
+		if size += c.batch.Size(); size > table.MaxBatchBytes {
+			return tooLarge
+		}
+		rows.Append(&c.batch)
+		return nil
+	})
+	if tally = f.loaded; err == nil && tally.Rejected() > 0 && (options.MaxRejects == nil || tally.Rejected() > *options.MaxRejects) {
+		first := tally.Rejects[0]
+		err = fault.Invalid.Errorf("%s %d: %s (%s cannot be stored, so none was)", f.report().Counts, first.Line, first.Reason, Count(tally.Rejected(), "row"))
+	}
+	return rows, tally, err
+}
