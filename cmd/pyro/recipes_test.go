@@ -25,24 +25,22 @@ var recipeStep = regexp.MustCompile("(?m)^\\$ (.*\n(?: .*\n)*)((?:[^$`].*\n)*)")
 func TestTheRecipesPrintWhatTheyShow(t *testing.T) {
 	page, err := os.ReadFile("../../docs/recipes.md")
 	Must(t, err)
-	steps := recipeStep.FindAllStringSubmatch(string(page), -1)
+	embeddedAndServed(t, func(t *testing.T, address string) { followSteps(t, string(page), address) })
+}
+
+// followSteps runs a page's commands in a folder with the recipes' files.
+func followSteps(t *testing.T, page, address string) {
+	steps, dir := recipeStep.FindAllStringSubmatch(page, -1), t.TempDir()
 	if len(steps) == 0 {
 		t.Fatal("the page has no commands")
 	}
-	embeddedAndServed(t, func(t *testing.T, address string) {
-		dir := t.TempDir()
-		for _, name := range []string{"vans.csv", "rides.csv", "zones.geojson"} {
-			content, err := os.ReadFile("../../examples/recipes/" + name)
-			Must(t, err)
-			Must(t, os.WriteFile(dir+"/"+name, content, 0o600))
+	Must(t, os.CopyFS(dir, os.DirFS("../../examples/recipes")))
+	for _, step := range steps {
+		var messages strings.Builder
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", step[1])
+		cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"PATH=" + os.Getenv("PATH"), "PYRO_SERVER=" + address}, &messages
+		if got, err := cmd.Output(); err != nil || string(got) != step[2] {
+			t.Errorf("%sprints\n%s%s(%v), but the page shows\n%s", step[1], got, &messages, err, step[2])
 		}
-		for _, step := range steps {
-			var messages strings.Builder
-			cmd := exec.CommandContext(t.Context(), "sh", "-c", step[1])
-			cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"PATH=" + os.Getenv("PATH"), "PYRO_SERVER=" + address}, &messages
-			if got, err := cmd.Output(); err != nil || string(got) != step[2] {
-				t.Errorf("%sprints\n%s%s(%v), but the page shows\n%s", step[1], got, &messages, err, step[2])
-			}
-		}
-	})
+	}
 }

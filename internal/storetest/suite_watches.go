@@ -69,7 +69,8 @@ func (f *Fleet) Last(t testing.TB) *table.Batch {
 	return batch
 }
 
-func describeEvent(kind, id, zone string, at time.Time) string {
+// DescribeEvent returns the form in which events are compared.
+func DescribeEvent(kind, id, zone string, at time.Time) string {
 	return fmt.Sprintf("%s %s %s %v", kind, id, zone, at.Sub(noon))
 }
 
@@ -82,7 +83,7 @@ func EventsUpToTheLast(ctx context.Context, store query.Store, w query.Watch, on
 			if err != nil || e.ID == lastVan {
 				return events, err
 			}
-			if events, w.Resume = append(events, describeEvent(e.Kind, e.ID, e.Zone, e.Time)), e.Cursor; random.IntN(oneIn) == 0 {
+			if events, w.Resume = append(events, DescribeEvent(e.Kind, e.ID, e.Zone, e.Time)), e.Cursor; random.IntN(oneIn) == 0 {
 				break
 			}
 		}
@@ -96,7 +97,7 @@ func VisitEvents(t testing.TB, store query.Store, w query.Watch) (events []strin
 		zone, _ := visit.Get[string]("zone")
 		for kind, column := range map[string]string{query.Enter: "entered", query.Exit: "left"} {
 			if at, ok := visit.Get[time.Time](column); ok && visit.ID() != lastVan {
-				events = append(events, describeEvent(kind, visit.ID(), zone, at))
+				events = append(events, DescribeEvent(kind, visit.ID(), zone, at))
 			}
 		}
 	}

@@ -25,7 +25,7 @@ function addRows(tiles) {
       type: "circle",
       source: "rows",
       "source-layer": "points",
-      paint: { "circle-color": "#c93c50", "circle-opacity": 0.8, "circle-radius": ["interpolate", ["linear"], ["zoom"], 12, 1.6, 18, 3.5] },
+      paint: { "circle-color": ramp[3], "circle-opacity": 0.8, "circle-radius": ["interpolate", ["linear"], ["zoom"], 12, 1.6, 18, 3.5] },
     },
     below,
   );
@@ -53,6 +53,8 @@ map.on("idle", () => {
     brightest = next;
     map.setPaintProperty("density", "fill-color", colours());
   }
+  // Beside cells, a single row must look as faint as it does in one.
+  map.setPaintProperty("points", "circle-color", most > 0 ? "#8a226a" : ramp[3]);
   const equator = 40_075_017;
   const meters = (equator * Math.cos((map.getCenter().lat * Math.PI) / 180)) / 2 ** (Math.floor(map.getZoom()) + 7);
   part("legend").hidden = most === 0;

@@ -45,7 +45,7 @@ function label({ geometry, properties: { leader, followers, rows, load } }) {
     const area = Math.max(0, right - left) * Math.max(0, top - bottom);
     if (area > largest) [largest, middle] = [area, [(left + right) / 2, (bottom + top) / 2]];
   }
-  const text = leader ? `Server ${leader}, with ${followers || "no others"}\n${roughly(rows)} rows, ${number(load)} requests/s` : `${roughly(rows)} rows, on a single server or between leaders`;
+  const text = leader ? `Server ${leader}, with ${followers || "no others"}\n${roughly(rows)} rows, ${number(load)} requests/s` : `${roughly(rows)} rows`;
   const element = Object.assign(make("div", text), { className: "region" });
   element.style.color = palette[leader % palette.length];
   return largest > 0 ? [new Marker({ element }).setLngLat(middle).addTo(map)] : [];
