@@ -95,6 +95,17 @@ func (z *Zones) Locate(lon, lat []float64, rows, zones []uint32) (moreRows, more
 	return z.all.locate(lon, lat, rows, zones)
 }
 
+// Index builds at once, around every zone, much of the index that would otherwise slow the first questions.
+func (z *Zones) Index() {
+	z.all.prepare()
+	var members []uint32
+	for _, r := range z.all.bounds {
+		p := Point{(r.West + r.East) / 2, (r.South + r.North) / 2}
+		east, north := z.all.steps(p.Lon, p.Lat)
+		members = z.all.membersAt(z.all.descend(east, north, 0), p, members[:0], false)
+	}
+}
+
 // Covering appends, in order, the zones that contain all of r, if no other zone touches r.
 // Otherwise, and when in doubt, it is not settled and appends nothing.
 func (z *Zones) Covering(r Rect, dst []uint32) (zones []uint32, settled bool) {

@@ -19,6 +19,21 @@ type Cells interface {
 	AppendGeoJSON(dst []byte, number int64) []byte
 }
 
+// Axis numbers strips of longitude or latitude, rising with the degrees.
+type Axis interface {
+	// Number sets dst[i] to the n for which Edge(n) <= degrees[i] < Edge(n+1). The two may be the same memory.
+	Number(dst []int64, degrees []float64)
+	Edge(number int64) float64
+}
+
+// Lattice is cells that are cut by meridians and parallels.
+type Lattice interface {
+	// Axes returns those of longitude and of latitude.
+	Axes() [2]Axis
+	// Join sets the numbers, one or two, that stand for the cell where two strips cross.
+	Join(dst []int64, x, y int64)
+}
+
 func parseLevel(text string) (level int, ok bool) {
 	level, err := strconv.Atoi(strings.TrimSpace(text))
 	return level, err == nil && level >= 0 && level <= deepestLevel

@@ -57,6 +57,12 @@ func (g *Grid) Edge(number int64) float64 {
 	return float64(number*g.scaledSize) / gridScale // both are exact, so only the quotient is rounded
 }
 
+// Axes implements [Lattice].
+func (g *Grid) Axes() [2]Axis { return [2]Axis{g, g} }
+
+// Join implements [Lattice].
+func (*Grid) Join(dst []int64, x, y int64) { dst[0], dst[1] = x, y }
+
 // Bounds returns the part of a cell that is on the globe.
 func (g *Grid) Bounds(x, y int64) geom.Rect {
 	return geom.Rect{West: max(g.Edge(x), -180), South: max(g.Edge(y), -90), East: min(g.Edge(x+1), 180), North: min(g.Edge(y+1), 90)}

@@ -55,38 +55,9 @@ func (t tiles) row(lat float64) int64 {
 }
 
 func (t tiles) Number(dst []int64, lon, lat []float64) {
-	dst, lon = dst[:len(lat)], lon[:len(lat)]
-	south, north := 90.0, -90.0
-	for i, v := range lat {
-		dst[i] = t.column(lon[i]) << t.zoom
-		if v < south {
-			south = v
-		}
-		if v > north {
-			north = v
-		}
-	}
-	// Neighbours span few rows, and comparing with a few edges is cheaper than projecting.
-	const fewRows = 12
-	top, bottom := t.row(north), t.row(south)
-	if bottom-top > fewRows {
-		for i, v := range lat {
-			dst[i] += t.row(v)
-		}
-		return
-	}
-	for i := range dst {
-		dst[i] += top
-	}
-	for y := top + 1; y <= bottom; y++ {
-		edge := t.north(y)
-		for i, v := range lat {
-			var below int64
-			if v <= edge {
-				below = 1
-			}
-			dst[i] += below
-		}
+	tileRows{t}.Number(dst, lat)
+	for i, v := range lon[:len(lat)] {
+		t.Join(dst[i:], t.column(v), dst[i])
 	}
 }
 
@@ -116,4 +87,66 @@ func TileBox(zoom int, x, y int64) geom.Box {
 		box.South = -90
 	}
 	return box
+}
+
+// Axes implements [Lattice].
+func (t tiles) Axes() [2]Axis { return [2]Axis{tileColumns{t}, tileRows{t}} }
+
+// Join implements [Lattice].
+func (t tiles) Join(dst []int64, x, up int64) { dst[0] = x<<t.zoom + t.last - up }
+
+type tileColumns struct{ tiles }
+
+func (t tileColumns) Edge(x int64) float64 { return t.west(x) }
+
+func (t tileColumns) Number(dst []int64, lon []float64) {
+	for i, v := range lon {
+		dst[i] = t.column(v)
+	}
+}
+
+// tileRows numbers them from the south, as an axis must.
+type tileRows struct{ tiles }
+
+func (t tileRows) Edge(up int64) float64 { return math.Nextafter(t.north(t.last-up+1), 90) }
+
+func (t tileRows) Number(dst []int64, lat []float64) {
+	south, north := 90.0, -90.0
+	for _, v := range lat {
+		if v < south {
+			south = v
+		}
+		if v > north {
+			north = v
+		}
+	}
+	// Neighbours span few rows, and finding a place among their edges is cheaper than projecting.
+	var edges [64]float64
+	first := t.last - t.row(south)
+	rows := t.last - t.row(north) - first + 1
+	if rows < 1 || rows >= int64(min(len(edges), len(lat))) {
+		for i, v := range lat {
+			dst[i] = t.last - t.row(v)
+		}
+		return
+	}
+	for i := int64(1); i < rows; i++ {
+		edges[i] = t.Edge(first + i)
+	}
+	edges[0], edges[rows] = math.Inf(-1), math.Inf(1)
+	origin, perDegree := south, 0.0
+	if rows > 2 {
+		perDegree = float64(rows-2) / (edges[rows-1] - edges[1])
+		origin = edges[1] - 1/perDegree
+	}
+	for i, v := range lat {
+		row := min(max(int64((v-origin)*perDegree), 0), rows-1)
+		for v < edges[row] {
+			row--
+		}
+		for v >= edges[row+1] {
+			row++
+		}
+		dst[i] = first + row
+	}
 }

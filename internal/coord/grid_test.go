@@ -1,8 +1,10 @@
 package coord
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -61,6 +63,17 @@ func TestCountsOfCrowdedCells(t *testing.T) {
 		}
 		if !maps.Equal(got, want) {
 			t.Errorf("%+v: %d cells differ from the %d wanted", selection, len(got), len(want))
+		}
+		for _, zoom := range []int{3, 14, 17, 20} {
+			// A sum keeps the rows from being counted packed, so the two ways check each other.
+			q := query.Query{Table: "t", Selection: selection, By: []string{fmt.Sprint("tile:", zoom)}}
+			tallied, err := table.Collect(s.Query(t.Context(), q))
+			Must(t, err)
+			q.Aggregates = []string{"count", "sum(n + 1)"}
+			read, err := table.Collect(s.Query(t.Context(), q))
+			if Must(t, err); !slices.Equal(tallied.Columns[0].Texts, read.Columns[0].Texts) || !slices.Equal(tallied.Columns[1].Ints, read.Columns[1].Ints) {
+				t.Errorf("%+v: the tiles of zoom %d differ", selection, zoom)
+			}
 		}
 	}
 }

@@ -80,6 +80,9 @@ func (w *watcher) run() (err error) {
 	if w.table, err = w.store.find(w.ctx, w.Table); err != nil {
 		return err
 	}
+	if w.Zones != nil {
+		w.Zones.Index()
+	}
 	if w.Resume == "" {
 		err = w.begin()
 	} else {

@@ -25,9 +25,15 @@ type chunker struct {
 
 // read appends to data until it has size bytes, or the input ends or pauses.
 func (c *chunker) read(data []byte, size int) ([]byte, error) {
-	data = slices.Grow(data, max(size-len(data), 0)+1+padding)
+	const firstBytes = 2 << 10 // which is all that a short text takes
+	data = slices.Grow(data, 1+padding)
 	for c.paused = false; len(data) < size && !c.ended && !c.paused; {
-		n, err := c.input.Read(data[len(data):size])
+		end := size
+		if len(data) < firstBytes && cap(data) < size {
+			end = min(size, firstBytes)
+		}
+		data = slices.Grow(data, end-len(data)+1+padding)
+		n, err := c.input.Read(data[len(data):end])
 		data = data[:len(data)+n]
 		c.ended, c.paused = errors.Is(err, io.EOF), errors.Is(err, ErrPause)
 		if err != nil && !c.ended && !c.paused {

@@ -102,7 +102,7 @@ func (g *Grouping) pass(s Share, use func(*worker) error) (full bool, err error)
 			workers = append(workers, g.newWorker(s))
 		}
 		if settles && grid >= 0 {
-			return &tallier{worker: workers[opened-1], grid: grid}
+			return &tallier{worker: workers[opened-1], grid: grid, lattice: g.Keys[grid].lattice(), axes: g.Keys[grid].lattice().Axes()}
 		} else if settles {
 			return &settler{worker: workers[opened-1]}
 		}

@@ -124,10 +124,25 @@ func asFloats(buffer *[]float64, numbers *table.Column) []float64 {
 	return floats
 }
 
+// lattice returns nil unless the key is a grid's or a web map's cell.
+func (k *Key) lattice() bucket.Lattice {
+	if k.Grid != nil {
+		return k.Grid
+	}
+	lattice, _ := k.Cells.(bucket.Lattice)
+	return lattice
+}
+
 // shared returns the word that all rows of a block have, if they do.
 func (k *Key) shared(block *scan.Summary) (word int64, ok bool) {
 	if k.Period != nil {
 		return k.Period.Steady(block.First, block.Last)
+	}
+	if lattice := k.lattice(); k.Grid == nil {
+		var words [1]int64
+		spanned := cellsOf(lattice.Axes(), block.Bounds, new([4]float64))
+		lattice.Join(words[:], spanned.west, spanned.south)
+		return words[0], spanned.across == 1 && spanned.up == 1
 	}
 	ends, words := [2]float64{block.Bounds.West, block.Bounds.East}, [2]int64{}
 	if k.North {

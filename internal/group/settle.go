@@ -56,7 +56,7 @@ func (s *settler) Settle(work *scan.Work, source scan.Digester, span scan.Span) 
 // settles reports whether some blocks may be taken unread, and notes whether those must be whole.
 func (g *Grouping) settles() bool {
 	for _, k := range g.Keys {
-		if !k.Own || k.Period == nil && k.Grid == nil && k.Zones == nil {
+		if !k.Own || k.Period == nil && k.lattice() == nil && k.Zones == nil {
 			return false
 		}
 	}

@@ -10,11 +10,14 @@ import (
 	"github.com/pyro/pyro/internal/scan"
 )
 
-// tallier is a settler that only counts by one grid, and perhaps by periods. Where a block spans few cells,
+// tallier is a settler that only counts by one grid or by map tiles, and perhaps by periods. Where a block spans few cells,
 // it tests the packed positions against each edge, and counts the rows that two strips share.
 type tallier struct {
 	settler
-	grid int // the first of its two keys
+	grid    int // the first of its keys
+	lattice bucket.Lattice
+	axes    [2]bucket.Axis
+	ends    [4]float64
 
 	strips [2][]pack.Mask
 	// numbers are the groups, plus one, of a window of cells that has the corner tuple at its south-west.
@@ -26,10 +29,12 @@ type tallier struct {
 // cells is a rectangle of a grid's cells.
 type cells struct{ west, south, across, up int64 }
 
-func cellsOf(grid *bucket.Grid, r geom.Rect) cells {
-	var ends [4]int64
-	grid.Number(ends[:], []float64{r.West, r.South, r.East, r.North})
-	return cells{ends[0], ends[1], ends[2] - ends[0] + 1, ends[3] - ends[1] + 1}
+func cellsOf(axes [2]bucket.Axis, r geom.Rect, room *[4]float64) cells {
+	*room = [4]float64{r.West, r.East, r.South, r.North}
+	ends := pack.AsInts(room[:])
+	axes[0].Number(ends[:2], room[:2])
+	axes[1].Number(ends[2:], room[2:])
+	return cells{ends[0], ends[2], ends[1] - ends[0] + 1, ends[3] - ends[2] + 1}
 }
 
 func (c cells) few() bool {
@@ -44,7 +49,14 @@ func (c cells) covers(o cells) bool {
 // onlyGrid returns the place of the grid's first key, or -1 if the groups cannot be tallied.
 func (g *Grouping) onlyGrid() int {
 	first := g.firstPlace()
-	if g.needsValues || first < 0 || g.Keys[first].Grid == nil || slices.ContainsFunc(g.Keys[first+2:], func(k Key) bool { return k.Period == nil }) {
+	if g.needsValues || first < 0 || g.Keys[first].lattice() == nil {
+		return -1
+	}
+	rest := g.Keys[first+1:]
+	if g.Keys[first].Grid != nil {
+		rest = rest[1:]
+	}
+	if slices.ContainsFunc(rest, func(k Key) bool { return k.Period == nil }) {
 		return -1
 	}
 	return first
@@ -56,27 +68,28 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	if err != nil {
 		return false, err
 	}
-	tuple, grid, ok := resize(&t.tuple, t.groups.width), t.Keys[t.grid].Grid, false
+	tuple, periodic, ok := resize(&t.tuple, t.groups.width), false, false
 	for i := range t.Keys {
 		if t.Keys[i].Period != nil {
+			periodic = true
 			if tuple[i], ok = t.Keys[i].shared(&block); !ok {
 				return false, nil
 			}
 		}
 	}
-	spanned := cellsOf(grid, block.Bounds)
+	spanned := cellsOf(t.axes, block.Bounds, &t.ends)
 	if !spanned.few() {
 		return false, nil
 	}
-	if tuple[t.grid], tuple[t.grid+1] = t.window.west, t.window.south; !t.window.covers(spanned) || !slices.Equal(tuple, t.corner) {
+	if t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south); !t.window.covers(spanned) || !slices.Equal(tuple, t.corner) {
 		// A wider window saves hashing a cell again for each tile, unless a period soon ends it.
 		t.window = spanned
 		for _, wider := range [...]geom.Rect{source.Summary().Bounds, {West: -180, South: -90, East: 180, North: 90}} {
-			if window := cellsOf(grid, wider); window.few() && len(t.Keys) == 2 {
+			if window := cellsOf(t.axes, wider, &t.ends); window.few() && !periodic {
 				t.window = window
 			}
 		}
-		tuple[t.grid], tuple[t.grid+1] = t.window.west, t.window.south
+		t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south)
 		t.corner = append(t.corner[:0], tuple...)
 		clear(resize(&t.numbers, int(t.window.across*t.window.up)))
 	}
@@ -94,8 +107,8 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	} else {
 		rows.SetOnly(which.Index)
 	}
-	cutStrips(resize(&t.strips[0], int(spanned.across)), rows, positions[0], grid, spanned.west)
-	cutStrips(resize(&t.strips[1], int(spanned.up)), rows, positions[1], grid, spanned.south)
+	cutStrips(resize(&t.strips[0], int(spanned.across)), rows, positions[0], t.axes[0], spanned.west)
+	cutStrips(resize(&t.strips[1], int(spanned.up)), rows, positions[1], t.axes[1], spanned.south)
 	return true, t.countCells(int(spanned.west-t.window.west), int(spanned.south-t.window.south))
 }
 
@@ -104,7 +117,7 @@ func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack
 	for axis, degrees := range [...][]float64{work.Lons[:n], work.Lats[:n]} {
 		positions[axis].Floats(degrees, which)
 		numbers[axis] = pack.AsInts(degrees)
-		t.Keys[t.grid].Grid.Number(numbers[axis], degrees)
+		t.axes[axis].Number(numbers[axis], degrees)
 	}
 	groups, ys, west, south, up := resize(&t.worker.numbers, n), numbers[1][:n], t.window.west, t.window.south, int(t.window.up)
 	for row, x := range numbers[0] {
@@ -126,18 +139,18 @@ func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack
 func (t *tallier) groupOf(x, y int) uint32 {
 	number := &t.numbers[x*int(t.window.up)+y]
 	if *number == 0 {
-		t.tuple[t.grid], t.tuple[t.grid+1] = t.corner[t.grid]+int64(x), t.corner[t.grid+1]+int64(y)
+		t.lattice.Join(t.tuple[t.grid:], t.window.west+int64(x), t.window.south+int64(y))
 		*number = t.groups.number(t.tuple) + 1
 	}
 	return *number - 1
 }
 
 // cutStrips shares rows out among the cells of one axis, from the first on.
-func cutStrips(strips []pack.Mask, rows pack.Mask, degrees pack.Chunk, grid *bucket.Grid, first int64) {
+func cutStrips(strips []pack.Mask, rows pack.Mask, degrees pack.Chunk, axis bucket.Axis, first int64) {
 	const beyondAll = 181
 	for i := range len(strips) - 1 {
 		strips[i] = rows
-		degrees.KeepFloats(&rows, grid.Edge(first+int64(i)+1), beyondAll)
+		degrees.KeepFloats(&rows, axis.Edge(first+int64(i)+1), beyondAll)
 		strips[i].Remove(&rows)
 	}
 	strips[len(strips)-1] = rows

@@ -148,18 +148,22 @@ func (b *batcher) send(ctx context.Context) error {
 	if b.size == 0 {
 		return nil
 	}
-	rows := &table.Batch{}
-	for i, column := range b.filling.Columns {
-		if !b.file.plan.isSpare(i, column.Type) {
-			rows.Columns = append(rows.Columns, column)
-		}
-	}
 	select {
-	case b.full <- batch{rows, b.line}:
+	case b.full <- batch{b.file.plan.withoutSpares(&b.filling), b.line}:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 	b.filling, b.spare, b.size = b.spare, b.filling, 0
 	b.filling.Reset()
 	return nil
+}
+
+func (p *plan) withoutSpares(all *table.Batch) *table.Batch {
+	rows := &table.Batch{}
+	for i, column := range all.Columns {
+		if !p.isSpare(i, column.Type) {
+			rows.Columns = append(rows.Columns, column)
+		}
+	}
+	return rows
 }

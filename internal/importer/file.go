@@ -42,6 +42,7 @@ type file struct {
 	surveyed Tally
 	loaded   Tally
 	drained  bool // a stream has been read to its end
+	onlyHead bool // a message has no other chunk, and so needs no other pass
 }
 
 func surveyFile(ctx context.Context, source *source, options Options, schema table.Schema, progress func(Stage, int64, int64)) (*file, error) {
@@ -86,7 +87,12 @@ func (f *file) survey(ctx context.Context, schema table.Schema) error {
 		f.head.survey()
 		return f.addSurvey(f.head)
 	})
-	if err == nil && !f.isStream() {
+	if err == nil && f.isMessage {
+		var more bool
+		more, err = f.readChunk(&formats.Records{})
+		f.onlyHead = !more
+	}
+	if err == nil && !f.isStream() && !f.onlyHead {
 		err = f.settle(func() error { return f.eachChunk(ctx, Surveying, (*converter).survey, f.addSurvey) })
 	}
 	if err == nil && !f.isStream() {
@@ -251,6 +257,9 @@ func (f *file) convert(ctx context.Context, deliver func(*converter) error) erro
 	}
 	if f.isStream() {
 		return f.convertStream(ctx, account)
+	} else if f.onlyHead {
+		f.head.convert()
+		return account(f.head)
 	}
 	if err := f.eachChunk(ctx, Loading, (*converter).convert, account); err != nil {
 		return err

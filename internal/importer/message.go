@@ -24,7 +24,7 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	s := &source{Input: input, file: bytes.NewReader(message), size: int64(len(message)), stop: func() {}}
+	s := &source{Input: input, isMessage: true, file: bytes.NewReader(message), size: int64(len(message)), stop: func() {}}
 	defer s.close()
 	content, err := s.open()
 	if s.kind = content.Kind; err != nil {
@@ -49,6 +49,7 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 		rows.Append(&c.batch)
 		return nil
 	})
+	rows = f.plan.withoutSpares(rows)
 	if tally = f.loaded; err == nil && tally.Rejected() > 0 && (options.MaxRejects == nil || tally.Rejected() > *options.MaxRejects) {
 		first := tally.Rejects[0]
 		err = fault.Invalid.Errorf("%s %d: %s (%s cannot be stored, so none was)", f.report().Counts, first.Line, first.Reason, Count(tally.Rejected(), "row"))

@@ -20,7 +20,8 @@ import (
 // source gives the content of an input: of a file any number of times, of a stream once.
 type source struct {
 	Input
-	kind unpack.Kind
+	kind      unpack.Kind
+	isMessage bool
 	// The bytes are in file, or else in the input's member of an archive, or else in stream, already unpacked.
 	file   io.ReaderAt
 	stream io.Reader

@@ -65,7 +65,11 @@ func Open(file io.Reader) (c Content, err error) {
 const bufferBytes = 64 << 10
 
 func sniff(file io.Reader) (io.Reader, Kind) {
-	buffered := bufio.NewReaderSize(file, bufferBytes)
+	size := int64(bufferBytes)
+	if sized, ok := file.(*io.SectionReader); ok {
+		size = min(size, max(sized.Size(), magicBytes))
+	}
+	buffered := bufio.NewReaderSize(file, int(size))
 	// A slow stream is not waited for beyond its first bytes.
 	_, err := buffered.Peek(magicBytes)
 	head, _ := buffered.Peek(buffered.Buffered())
