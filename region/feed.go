@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/wire"
 	"github.com/pyro/pyro/query"
@@ -73,7 +74,10 @@ func AppendNote(dst, note []byte, key query.RetryKey) []byte {
 }
 
 // AppendArrival appends the command that puts rows into the feed alone, for replicas to follow.
-func AppendArrival(dst []byte, rows *scan.Batch, key query.RetryKey) []byte {
+func AppendArrival(dst []byte, rows *scan.Batch, replace bool, key query.RetryKey) []byte {
+	if replace {
+		rows = exec.NewKeys(rows).Batch
+	}
 	dst, _ = (&command{op: opArrival, key: key, rows: rows, stamp: time.Now().Unix()}).appendTo(dst)
 	return dst
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -77,7 +76,7 @@ func addMembers(values url.Values, body []byte, wantsZones bool) error {
 		return fault.Invalid.Errorf("the body must be a JSON object of parameters, or GeoJSON: %w", err)
 	}
 	if members["type"] != nil {
-		if wantsZones || slices.ContainsFunc(values["by"], func(key string) bool { return strings.Contains(key, "zone") }) {
+		if wantsZones || ask.HasZoneKey(values["by"]) {
 			values.Add("zones", string(body))
 		} else {
 			values.Add("within", string(body))
@@ -114,6 +113,8 @@ func (e *exchange) question(params []ask.Param[ask.Question], wantsZones bool, f
 		if err = failure; err == nil && len(body) > 0 {
 			err = addMembers(values, body, wantsZones && !values.Has("rows"))
 		}
+	} else if err == nil && e.request.ContentLength != 0 {
+		err = fault.Invalid.Errorf("a %s takes no body; give its parameters in the URL", e.request.Method)
 	}
 	q := &ask.Question{Output: ask.Output{Default: format}, Warn: e.warn}
 	if err == nil {

@@ -81,6 +81,7 @@ func TestEveryKindOfBodyGivesTheSameRows(t *testing.T) {
 		answers(t, send(t, s, "GET /v1/tables/csv/rows?"+parameters, ""), 400, why)
 	}
 	answers(t, send(t, s, "DELETE /v1/tables/csv/rows", ""), 400, "empty")
+	answers(t, send(t, s, "DELETE /v1/tables/csv/rows?id=a", `{"to":"2000-01-01"}`), 400, "no body")
 }
 
 func TestAFailureMidwayBreaksTheBody(t *testing.T) {

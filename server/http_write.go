@@ -43,6 +43,10 @@ func (e *exchange) writeRows() error {
 		return err
 	}
 	body, release, err := e.readBody()
+	if size := importer.MostMemory(body); err == nil && size > int64(len(body)) {
+		release()
+		release, err = e.limits.roomForWrite(e.ctx, size)
+	}
 	defer release()
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pyro/pyro/geom"
@@ -95,6 +96,11 @@ var (
 	// halfPair is a key that names a column of longitudes, and so goes on after a comma.
 	halfPair = regexp.MustCompile(`(?i)^(zone|(grid|tile|s2):[^:]+):[^:]`)
 )
+
+// HasZoneKey reports whether some values of the parameter by group by zone.
+func HasZoneKey(by []string) bool {
+	return slices.ContainsFunc(sql.Split(strings.Join(by, ",")), zoneKey.MatchString)
+}
 
 // joinPairs mends keys like zone:dropoff_lon,dropoff_lat, which were cut at their comma.
 func joinPairs(keys []string) []string {

@@ -138,15 +138,22 @@ func (s *spread) keyed(key query.RetryKey, write func(query.RetryKey) error) err
 }
 
 func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error {
+	if d.isWatched() {
+		// A caller who gives up must not leave rows stored that the feed lacks.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+	}
 	return s.keyed(key, func(key query.RetryKey) error {
 		// The rows are stored first, so a watch tells of none that a query would not find.
-		err := fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key)
-		if watched := t.definition.Load().Watched; err != nil || watched == 0 || watched < time.Now().Unix() || rows.Len() == 0 {
+		if err := fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key); err != nil || rows.Len() == 0 || !t.definition.Load().isWatched() {
 			return err
 		}
-		return fanout.Publish(ctx, s.cluster, t.at(d), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendArrival(dst, rows, key) })
+		return fanout.Publish(ctx, s.cluster, t.at(d), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendArrival(dst, rows, replace, key) })
 	})
 }
+
+func (d *definition) isWatched() bool { return d.Watched != 0 && d.Watched >= time.Now().Unix() }
 
 func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
 	if until := time.Now().Add(region.FeedLife); t.definition.Load().Watched < until.Unix() {
@@ -209,6 +216,12 @@ func (s *spread) catchUp(ctx context.Context, t *entry, d *definition) error {
 }
 
 func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
+	if d := t.definition.Load(); rows != nil && d.isWatched() {
+		// If the rows fit a newer definition, the repeat must go on to the feed.
+		if err := s.refresh(ctx); err != nil || t.definition.Load() != d {
+			return false, err
+		}
+	}
 	return fanout.Repeats(ctx, s.cluster, t.id, rows, shape, key)
 }
 

@@ -93,7 +93,7 @@ func (w *watcher) run() (err error) {
 			w.renew()
 		}
 		if w.out.Len() > 0 || time.Since(w.toldAt) > quietTime {
-			err = w.tell(w.cursor(w.next, 0))
+			err = w.tell(w.cursor(w.next, 0).String())
 		}
 		if err == nil {
 			err = w.step()
@@ -118,7 +118,10 @@ func (w *watcher) step() error {
 	for i := 0; i < len(arrivals) && err == nil; i++ {
 		if a := &arrivals[i]; a.Rows != nil {
 			w.unnoted += a.Next - a.Place
-			err = w.take(a)
+			if err = w.take(a); err != nil && !errors.Is(err, errStopped) && w.out.Len() > 0 {
+				cursors := w.out.Columns[len(w.out.Columns)-1].Texts
+				err = cmp.Or(w.tell(cursors[len(cursors)-1]), err)
+			}
 		}
 	}
 	w.next = next
@@ -133,8 +136,8 @@ func (w *watcher) cursor(place, given uint64) watch.Cursor {
 	return watch.Cursor{Note: w.note.Name, Place: place, Given: given}
 }
 
-func (w *watcher) tell(cursor watch.Cursor) error {
-	if !w.yield(query.Update{Rows: &w.out, Cursor: string(cursor.Append(nil))}, nil) {
+func (w *watcher) tell(cursor string) error {
+	if !w.yield(query.Update{Rows: &w.out, Cursor: cursor}, nil) {
 		return errStopped
 	}
 	w.toldAt = time.Now()
@@ -191,7 +194,7 @@ func (w *watcher) keepUp(a *region.Arrival) (err error) {
 		return err
 	}
 	if w.out.Len() > 0 {
-		err = w.tell(w.cursor(a.Place, 0))
+		err = w.tell(w.cursor(a.Place, 0).String())
 	}
 	if err == nil {
 		err = w.compile()
@@ -199,7 +202,7 @@ func (w *watcher) keepUp(a *region.Arrival) (err error) {
 	return err
 }
 
-// sift finds the rows that have the id and the time, and those that meet the shape and the condition.
+// sift finds the rows that have the id and the time, and those of them that meet the shape and the condition.
 func (w *watcher) sift(rows *scan.Batch) (err error) {
 	from, to := w.During.Micros()
 	w.counting = w.counting[:0]
@@ -208,7 +211,7 @@ func (w *watcher) sift(rows *scan.Batch) (err error) {
 			w.counting = append(w.counting, uint32(row))
 		}
 	}
-	w.meeting, err = w.plan.Meeting(rows, w.meeting[:0])
+	w.meeting, err = w.plan.Meeting(rows, append(w.meeting[:0], w.counting...))
 	return err
 }
 
@@ -220,10 +223,6 @@ func (w *watcher) take(a *region.Arrival) error {
 	}
 	var results int
 	if w.Rows {
-		w.meeting = slices.DeleteFunc(w.meeting, func(row uint32) bool {
-			_, counts := slices.BinarySearch(w.counting, row)
-			return !counts
-		})
 		results = len(w.meeting)
 	} else {
 		w.events = w.fences.Step(w.events[:0], a.Rows, w.counting, w.meeting, a.Time)
@@ -238,7 +237,7 @@ func (w *watcher) take(a *region.Arrival) error {
 			return err
 		}
 		if from = to; w.out.Len() == mostUpdateRows {
-			if err := w.tell(w.cursor(a.Place, uint64(to))); err != nil {
+			if err := w.tell(w.cursor(a.Place, uint64(to)).String()); err != nil {
 				return err
 			}
 		}

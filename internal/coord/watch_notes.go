@@ -30,10 +30,10 @@ type notes struct {
 	triedAt time.Time
 }
 
-// question returns a hash of all that decides a watch's results.
+// question returns a hash of all that decides which results a watch has.
 func (w *watcher) question() (uint64, error) {
 	from, to := w.During.Micros()
-	text := fmt.Appendf(nil, "%d %d %q %q %d %t %q %q", from, to, w.ID, w.Where, w.MinStay, w.Rows, w.Columns, w.TimeZone)
+	text := fmt.Appendf(nil, "%d %d %q %q %d %t %q", from, to, w.ID, w.Where, w.MinStay, w.Rows, w.TimeZone)
 	var err error
 	for _, param := range slices.Concat(w.Params, []any{w.Shape}) {
 		switch value := param.(type) {
@@ -80,8 +80,8 @@ func (w *watcher) begin() (err error) {
 // locateAll shows the fences each id's newest row. For one that is inside, it goes back as far as the least stay.
 func (w *watcher) locateAll() error {
 	from, to := w.During.Micros()
-	to = min(to, w.note.Began+watch.Skew.Microseconds())
-	err := w.replay(w.ID, from, to, true)
+	ahead := max(from, min(to, w.note.Began+watch.Skew.Microseconds()))
+	err := cmp.Or(w.replay(w.ID, from, ahead, true), w.replay(w.ID, ahead, min(to, w.note.Began+watch.Wild.Microseconds()), true))
 	for id, last := range w.fences.Waiting() {
 		w.fences.Forget(id)
 		start := max(from, last-w.MinStay.Microseconds())
@@ -165,8 +165,8 @@ func (w *watcher) writeNote() error {
 
 // renew writes a note if one is due. If it cannot, as on a full disk, the old one serves for a day.
 func (w *watcher) renew() {
-	const leastBytes, rest = 32 << 20, 5 * time.Second
-	due := w.unnoted > max(leastBytes, 32*w.noteSize) || time.Since(time.Unix(w.note.Written, 0)) > noteEvery
+	const leastBytes, mostBytes, rest = 32 << 20, 96 << 20, 5 * time.Second
+	due := w.unnoted > min(max(leastBytes, 32*w.noteSize), mostBytes) || time.Since(time.Unix(w.note.Written, 0)) > noteEvery
 	if due && time.Since(w.triedAt) > rest {
 		_ = w.writeNote()
 	}

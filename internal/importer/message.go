@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"context"
+	"io"
 	"time"
 
 	"github.com/pyro/pyro/fault"
@@ -55,4 +56,15 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 		err = fault.Invalid.Errorf("%s %d: %s (%s cannot be stored, so none was)", f.report().Counts, first.Line, first.Reason, Count(tally.Rejected(), "row"))
 	}
 	return rows, tally, err
+}
+
+// MostMemory returns about how large a message's rows can be.
+func MostMemory(message []byte) int64 {
+	const mostRatio = 1000 // of gzip; other kinds have none
+	if bytes.HasPrefix(message, []byte("\x1f\x8b")) {
+		return mostRatio * int64(len(message))
+	} else if content, err := unpack.Open(io.NewSectionReader(bytes.NewReader(message), 0, int64(len(message)))); err == nil && (content.Packed || content.Kind != unpack.Plain) {
+		return table.MaxBatchBytes
+	}
+	return int64(len(message))
 }

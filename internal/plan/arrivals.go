@@ -22,19 +22,22 @@ func project(rows *scan.Batch, columns []scan.Column) *table.Batch {
 	return out
 }
 
-// Meeting appends the numbers of the rows, of a batch that is not stored, which meet the query's shape and condition.
-func (p *Plan) Meeting(rows *scan.Batch, dst []uint32) (_ []uint32, err error) {
-	if where := p.Filter.Where; where != nil {
-		dst, err = where.Keep(project(rows, where.Columns()), rows.Len(), dst)
-	} else {
-		for row := range rows.Len() {
-			dst = append(dst, uint32(row))
-		}
-	}
+// Meeting keeps those of some rows, of a batch that is not stored, which meet the query's shape and condition.
+func (p *Plan) Meeting(batch *scan.Batch, rows []uint32) ([]uint32, error) {
 	if shape := p.Filter.Shape; shape != nil {
-		dst = slices.DeleteFunc(dst, func(row uint32) bool { return !shape.Contains(rows.Point(int(row))) })
+		rows = slices.DeleteFunc(rows, func(row uint32) bool { return !shape.Contains(batch.Point(int(row))) })
 	}
-	return dst, err
+	where := p.Filter.Where
+	if where == nil || len(rows) == 0 {
+		return rows, nil
+	} else if len(rows) < batch.Len() {
+		batch = batch.Pick(rows) // the condition might fail on the others
+	}
+	kept, err := where.Keep(project(batch, where.Columns()), len(rows), nil)
+	for i, row := range kept {
+		kept[i] = rows[row]
+	}
+	return kept, err
 }
 
 // Present returns the query's columns for such a batch.

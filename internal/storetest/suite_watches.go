@@ -151,6 +151,7 @@ func watchesHardTracks(t *testing.T, store query.Store) {
 	}
 	const inside, outside, nextCentury = 0.5, 2, 100 * 365 * 86400
 	var parked []fix
+	now := int(time.Since(noon).Seconds())
 	for i := range 10 {
 		parked = append(parked, fix{[]float64{outside, inside}[i%2], i})
 	}
@@ -163,6 +164,8 @@ func watchesHardTracks(t *testing.T, store query.Store) {
 		"late inside":  {track: []fix{{inside, 0}, {inside, 120}, {outside, 60}, {inside, 180}}, events: 1},
 		"parked":       {track: parked, events: 9},
 		"parked, calm": {track: parked, minStay: 10 * time.Second},
+		"clock ahead":  {track: []fix{{outside, now + 3600}, {inside, now - 600}, {outside, now - 300}}, events: 2},
+		"stay ahead":   {track: []fix{{inside, now + 3600}, {inside, now - 60}, {inside, now - 20}}, minStay: 10 * time.Second, events: 1},
 		"wild clock":   {track: []fix{{outside, 0}, {outside, nextCentury}, {inside, 60}}, events: 1},
 	} {
 		Must(t, store.CreateTable(t.Context(), table.Schema{Name: name}))
@@ -189,11 +192,11 @@ func watchesRows(t *testing.T, store query.Store) {
 		Must(t, store.Append(ctx, "t", batch))
 	}
 	write(row("before", "n", 1))
-	w, many := query.Watch{Table: "t", Rows: true, Where: "n > 0"}, slices.Repeat([]table.Row{row("bulk", "n", 3)}, 40_000)
+	w, many := query.Watch{Table: "t", Rows: true, Where: "6 / n > 0", During: query.Since(noon)}, slices.Repeat([]table.Row{row("bulk", "n", 3)}, 40_000)
 	var got []string
 	for update, err := range store.Watch(ctx, w) {
 		if Must(t, err); w.Resume == "" {
-			write(row("a", "n", 2), row("b", "n", -2))
+			write(row("a", "n", 2), row("b", "n", -2), table.Row{Attrs: map[string]any{"n": 0}})
 			write(many...)
 			write(row("c", "n", 0.5, "cursor", "own"))
 		}

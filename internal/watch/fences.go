@@ -15,10 +15,10 @@ import (
 	"github.com/pyro/pyro/internal/scan"
 )
 
-// A row whose time is more than Skew after its arrival makes no other row late. One that is wild is passed over.
+// A row whose time is more than Skew after its arrival makes no other row late. One that is more than Wild after it is passed over.
 const (
 	Skew = time.Minute
-	wild = 24 * time.Hour
+	Wild = 24 * time.Hour
 )
 
 // Event is an id's first row inside a zone, or its next one outside.
@@ -69,7 +69,7 @@ func (f *Fences) Step(events []Event, batch *scan.Batch, counting, meeting []uin
 	everywhere := []uint32{0}
 	for _, row := range f.order {
 		id, now := batch.RowID(int(row)), times[row]
-		if id == "" || now > arrived+wild.Microseconds() {
+		if id == "" || now > arrived+Wild.Microseconds() {
 			continue
 		}
 		t := f.trackOf(id)
@@ -77,8 +77,6 @@ func (f *Fences) Step(events []Event, batch *scan.Batch, counting, meeting []uin
 			continue
 		} else if now <= arrived+Skew.Microseconds() {
 			t.last = now
-		} else {
-			t.last = max(t.last, arrived-Skew.Microseconds())
 		}
 		var zones []uint32
 		if _, meets := slices.BinarySearch(meeting, row); meets && f.Zones == nil {
@@ -117,6 +115,9 @@ func (f *Fences) move(events []Event, id string, t *track, here stay, zones []ui
 			}
 			old = old[1:]
 		case len(old) > 0 && old[0].Zone == zones[0]:
+			if here.Zone = zones[0]; !old[0].announced && here.Time < old[0].Time {
+				old[0] = here // the stay was begun by a clock that is ahead
+			}
 			next, old, zones = append(next, old[0]), old[1:], zones[1:]
 		default:
 			here.Zone = zones[0]
@@ -132,12 +133,12 @@ func (f *Fences) move(events []Event, id string, t *track, here stay, zones []ui
 	return events
 }
 
-// Waiting returns the ids that are in a zone for less than the least stay, and the time of each one's last row.
+// Waiting returns the ids that are in a zone for less than the least stay, and the time of the last row of each.
 func (f *Fences) Waiting() map[string]int64 {
 	waiting := map[string]int64{}
 	for id, t := range f.tracks {
-		if slices.ContainsFunc(t.stays, func(s stay) bool { return !s.announced }) {
-			waiting[id] = t.last
+		if i := slices.IndexFunc(t.stays, func(s stay) bool { return !s.announced }); i >= 0 {
+			waiting[id] = max(t.last, t.stays[i].Time)
 		}
 	}
 	return waiting

@@ -102,6 +102,8 @@ func (c Cursor) Append(dst []byte) []byte {
 	return strconv.AppendUint(dst, c.check(), 36)
 }
 
+func (c Cursor) String() string { return string(c.Append(nil)) }
+
 // check catches a cursor that was cut short or mistyped, which would resume at a wrong place.
 func (c Cursor) check() uint64 {
 	const prime = 46649 // the largest with three digits
@@ -117,7 +119,7 @@ func ParseCursor(text string) (Cursor, error) {
 		}
 	}
 	c := Cursor{Name{Nonce: n[0], Place: n[1]}, n[1] + n[2], n[3]}
-	if string(c.Append(nil)) != text || c.Place < c.Note.Place {
+	if c.String() != text || c.Place < c.Note.Place {
 		return c, fault.Invalid.Errorf("%.80q is no cursor of a watch", text)
 	}
 	return c, nil
