@@ -110,7 +110,8 @@ func decodeCommand(data []byte) (*command, error) {
 	c, r, err := decodeHead(data)
 	if err != nil {
 		return nil, err
-	} else if c.op == opNote {
+	}
+	if c.op == opNote {
 		c.note = r.Rest()
 		return c, r.End()
 	} else if c.op == opDelete {

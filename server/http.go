@@ -174,7 +174,8 @@ func writeError(w http.ResponseWriter, err error) {
 		status = http.StatusGone
 	} else if !known {
 		status = http.StatusInternalServerError
-	} else if status == http.StatusUnauthorized {
+	}
+	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	w.Header().Del("Content-Disposition")

@@ -37,13 +37,14 @@ func (e *exchange) readBody() (body []byte, release func(), err error) {
 	read := func(most int64) {
 		patience := min(e.config.Stall, 10*time.Second+time.Duration(most/slowestSender)*time.Second)
 		_ = control.SetReadDeadline(time.Now().Add(patience)) // the server's own writers can
-		if _, err = buffer.ReadFrom(io.LimitReader(from, most)); errors.Is(err, os.ErrDeadlineExceeded) {
+		switch _, err = buffer.ReadFrom(io.LimitReader(from, most)); {
+		case errors.Is(err, os.ErrDeadlineExceeded):
 			err = fault.Aborted.Errorf("the body did not arrive within %v", patience)
-		} else if errors.As(err, new(*http.MaxBytesError)) {
+		case errors.As(err, new(*http.MaxBytesError)):
 			err = errLargeBody
-		} else if err != nil {
+		case err != nil:
 			err = fault.Invalid.Errorf("the body is cut short: %w", err)
-		} else {
+		default:
 			_ = control.SetReadDeadline(time.Time{})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// Now, in place of the name of a time column, gives a message's rows the present time.
+// Now gives a message's rows the present time, in place of the name of a time column.
 const Now = "now"
 
 // Parse returns the rows of a message, for one write to a table. A message is read like a file,

@@ -22,7 +22,7 @@ const (
 	// MaxZoom is the deepest level.
 	MaxZoom = 22
 	// A tile has one of two layers.
-	PointsLayer, DensityLayer = "points", "density"
+	pointsLayer, densityLayer = "points", "density"
 	// A tile with more rows or bytes than this shows their density.
 	mostPoints, mostPointBytes = 4000, 2 << 20
 	// A side has so many bits of coordinates, and of cells.
@@ -87,7 +87,7 @@ func (t Tile) Draw(ctx context.Context, store query.Store, q query.Query, zone *
 }
 
 func (t Tile) points(rows *table.Batch, zone *time.Location) []byte {
-	l, spell := newLayer(PointsLayer, rows.Columns), formats.ValueAppender(zone)
+	l, spell := newLayer(pointsLayer, rows.Columns), formats.ValueAppender(zone)
 	for row := range rows.Len() {
 		r := table.Record{Batch: rows, Index: row}
 		x, y := bucket.TileAt(t.Z+extentBits, geom.Point{Lon: r.Lon(), Lat: r.Lat()})
@@ -110,7 +110,7 @@ func (t Tile) points(rows *table.Batch, zone *time.Location) []byte {
 
 func (t Tile) density(cells *table.Batch) []byte {
 	const side = 1 << (extentBits - cellBits)
-	l := newLayer(DensityLayer, cells.Columns[1:])
+	l := newLayer(densityLayer, cells.Columns[1:])
 	for i, name := range cells.Columns[0].Texts {
 		if cell := split(name); cell.X>>cellBits == t.X && cell.Y>>cellBits == t.Y {
 			l.tag(0, cells.Columns[1].Ints[i])
@@ -128,7 +128,7 @@ func Describe(info query.TableInfo, url string) map[string]any {
 	}
 	description := map[string]any{
 		"tilejson": "3.0.0", "name": info.Name, "tiles": []string{url}, "minzoom": 0, "maxzoom": MaxZoom,
-		"vector_layers": []map[string]any{{"id": PointsLayer, "fields": fields}, {"id": DensityLayer, "fields": map[string]string{"count": "Number"}}},
+		"vector_layers": []map[string]any{{"id": pointsLayer, "fields": fields}, {"id": densityLayer, "fields": map[string]string{"count": "Number"}}},
 	}
 	if b := info.Bounds; info.Rows > 0 {
 		description["center"] = []float64{(b.West + b.East) / 2, min(max((b.South+b.North)/2, -85), 85), 2}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
@@ -44,7 +44,7 @@ func (n *Note) Encode(f *Fences) ([]byte, error) {
 			}
 		}
 	}
-	packed := s2.Encode(nil, state)
+	packed := snappy.Encode(nil, state)
 	if len(packed) > table.MaxBatchBytes {
 		return nil, fault.Limit.Errorf("the watch follows %d ids, which take more than the limit of 64 MiB; select fewer with a time range", len(f.tracks))
 	}
@@ -61,10 +61,10 @@ func (n *Note) Decode(data []byte, f *Fences) error {
 	r.Require(r.Uvarint() == noteVersion)
 	*n = Note{Nonce: r.Uvarint(), Place: r.Uvarint(), Question: r.Uvarint(), Began: r.Varint(), Written: r.Varint()}
 	packed := r.Rest()
-	if size, err := s2.DecodedLen(packed); err != nil || size > mostState {
+	if size, err := snappy.DecodedLen(packed); err != nil || size > mostState {
 		return errDamaged
 	}
-	state, err := s2.Decode(nil, packed)
+	state, err := snappy.Decode(nil, packed)
 	for r = wire.NewReader(state); err == nil && r.Len() > 0; {
 		t := f.trackOf(string(r.Bytes()))
 		t.last = n.Written*1e6 - r.Varint()
