@@ -38,6 +38,9 @@ type (
 	Record = table.Record
 )
 
+// Purge makes a delete also erase the rows' bytes; see [query.Purge].
+var Purge = query.Purge
+
 // Option changes how a directory is opened.
 type Option struct{ apply func(*region.Options) }
 

@@ -1457,8 +1457,10 @@ type DeleteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
 	// Must not be empty.
-	Selection     *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
-	Key           *RetryKey  `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Selection *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	Key       *RetryKey  `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	// Return only once the bytes of all deleted rows are gone from every replica.
+	Purge         bool `protobuf:"varint,4,opt,name=purge,proto3" json:"purge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1512,6 +1514,13 @@ func (x *DeleteRequest) GetKey() *RetryKey {
 		return x.Key
 	}
 	return nil
+}
+
+func (x *DeleteRequest) GetPurge() bool {
+	if x != nil {
+		return x.Purge
+	}
+	return false
 }
 
 type DeleteResponse struct {
@@ -2759,7 +2768,9 @@ type Schema struct {
 	// Refuse a write with an unknown column.
 	Strict bool `protobuf:"varint,3,opt,name=strict,proto3" json:"strict,omitempty"`
 	// The columns other than time, lon, lat and id.
-	Attrs         []*Field `protobuf:"bytes,4,rep,name=attrs,proto3" json:"attrs,omitempty"`
+	Attrs []*Field `protobuf:"bytes,4,rep,name=attrs,proto3" json:"attrs,omitempty"`
+	// How long after its time a row is kept. Unset means for ever.
+	Retain        *durationpb.Duration `protobuf:"bytes,5,opt,name=retain,proto3" json:"retain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2822,16 +2833,25 @@ func (x *Schema) GetAttrs() []*Field {
 	return nil
 }
 
+func (x *Schema) GetRetain() *durationpb.Duration {
+	if x != nil {
+		return x.Retain
+	}
+	return nil
+}
+
 // AlterTableRequest lists changes, which are made in the order of these fields.
 type AlterTableRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
 	Drop  []string               `protobuf:"bytes,2,rep,name=drop,proto3" json:"drop,omitempty"`
 	// New names, by old ones.
-	Rename        map[string]string `protobuf:"bytes,3,rep,name=rename,proto3" json:"rename,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Add           []*Field          `protobuf:"bytes,4,rep,name=add,proto3" json:"add,omitempty"`
-	Zone          *string           `protobuf:"bytes,5,opt,name=zone,proto3,oneof" json:"zone,omitempty"`
-	Strict        *bool             `protobuf:"varint,6,opt,name=strict,proto3,oneof" json:"strict,omitempty"`
+	Rename map[string]string `protobuf:"bytes,3,rep,name=rename,proto3" json:"rename,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Add    []*Field          `protobuf:"bytes,4,rep,name=add,proto3" json:"add,omitempty"`
+	Zone   *string           `protobuf:"bytes,5,opt,name=zone,proto3,oneof" json:"zone,omitempty"`
+	Strict *bool             `protobuf:"varint,6,opt,name=strict,proto3,oneof" json:"strict,omitempty"`
+	// Remove the rows that are older, now and from now on. Zero keeps them for ever.
+	Retain        *durationpb.Duration `protobuf:"bytes,7,opt,name=retain,proto3" json:"retain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2908,6 +2928,377 @@ func (x *AlterTableRequest) GetStrict() bool {
 	return false
 }
 
+func (x *AlterTableRequest) GetRetain() *durationpb.Duration {
+	if x != nil {
+		return x.Retain
+	}
+	return nil
+}
+
+type DumpRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The digests of files to leave out.
+	Known         []string `protobuf:"bytes,2,rep,name=known,proto3" json:"known,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DumpRequest) Reset() {
+	*x = DumpRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DumpRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DumpRequest) ProtoMessage() {}
+
+func (x *DumpRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DumpRequest.ProtoReflect.Descriptor instead.
+func (*DumpRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *DumpRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *DumpRequest) GetKnown() []string {
+	if x != nil {
+		return x.Known
+	}
+	return nil
+}
+
+type Chunk struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chunk) Reset() {
+	*x = Chunk{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Chunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Chunk) ProtoMessage() {}
+
+func (x *Chunk) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
+func (*Chunk) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Chunk) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// Upload is a part of a stream of bytes. The first says what they are for.
+type Upload struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// For Load: take the place of a table with this name, and lift the retention.
+	Replace bool `protobuf:"varint,3,opt,name=replace,proto3" json:"replace,omitempty"`
+	Forever bool `protobuf:"varint,4,opt,name=forever,proto3" json:"forever,omitempty"`
+	// For Mend.
+	File          string `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upload) Reset() {
+	*x = Upload{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upload) ProtoMessage() {}
+
+func (x *Upload) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upload.ProtoReflect.Descriptor instead.
+func (*Upload) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *Upload) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *Upload) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Upload) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+func (x *Upload) GetForever() bool {
+	if x != nil {
+		return x.Forever
+	}
+	return false
+}
+
+func (x *Upload) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type DamageResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         []*DamagedRows         `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DamageResponse) Reset() {
+	*x = DamageResponse{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DamageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DamageResponse) ProtoMessage() {}
+
+func (x *DamageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DamageResponse.ProtoReflect.Descriptor instead.
+func (*DamageResponse) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *DamageResponse) GetFiles() []*DamagedRows {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+type SetAsideRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetAsideRequest) Reset() {
+	*x = SetAsideRequest{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetAsideRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetAsideRequest) ProtoMessage() {}
+
+func (x *SetAsideRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetAsideRequest.ProtoReflect.Descriptor instead.
+func (*SetAsideRequest) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *SetAsideRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *SetAsideRequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type DamagedRows struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Digest        string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	Rows          int64                  `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
+	Bounds        *Box                   `protobuf:"bytes,5,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	First         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=first,proto3" json:"first,omitempty"`
+	Last          *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DamagedRows) Reset() {
+	*x = DamagedRows{}
+	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DamagedRows) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DamagedRows) ProtoMessage() {}
+
+func (x *DamagedRows) ProtoReflect() protoreflect.Message {
+	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DamagedRows.ProtoReflect.Descriptor instead.
+func (*DamagedRows) Descriptor() ([]byte, []int) {
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *DamagedRows) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *DamagedRows) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *DamagedRows) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *DamagedRows) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *DamagedRows) GetBounds() *Box {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+func (x *DamagedRows) GetFirst() *timestamppb.Timestamp {
+	if x != nil {
+		return x.First
+	}
+	return nil
+}
+
+func (x *DamagedRows) GetLast() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
 type TableRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Table         string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
@@ -2917,7 +3308,7 @@ type TableRequest struct {
 
 func (x *TableRequest) Reset() {
 	*x = TableRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2929,7 +3320,7 @@ func (x *TableRequest) String() string {
 func (*TableRequest) ProtoMessage() {}
 
 func (x *TableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[35]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2942,7 +3333,7 @@ func (x *TableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableRequest.ProtoReflect.Descriptor instead.
 func (*TableRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{35}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *TableRequest) GetTable() string {
@@ -2969,7 +3360,7 @@ type TableInfo struct {
 
 func (x *TableInfo) Reset() {
 	*x = TableInfo{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2981,7 +3372,7 @@ func (x *TableInfo) String() string {
 func (*TableInfo) ProtoMessage() {}
 
 func (x *TableInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[36]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2994,7 +3385,7 @@ func (x *TableInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableInfo.ProtoReflect.Descriptor instead.
 func (*TableInfo) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{36}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *TableInfo) GetSchema() *Schema {
@@ -3054,7 +3445,7 @@ type ListTablesRequest struct {
 
 func (x *ListTablesRequest) Reset() {
 	*x = ListTablesRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3066,7 +3457,7 @@ func (x *ListTablesRequest) String() string {
 func (*ListTablesRequest) ProtoMessage() {}
 
 func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[37]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3079,7 +3470,7 @@ func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesRequest.ProtoReflect.Descriptor instead.
 func (*ListTablesRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{37}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{43}
 }
 
 type ListTablesResponse struct {
@@ -3091,7 +3482,7 @@ type ListTablesResponse struct {
 
 func (x *ListTablesResponse) Reset() {
 	*x = ListTablesResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3103,7 +3494,7 @@ func (x *ListTablesResponse) String() string {
 func (*ListTablesResponse) ProtoMessage() {}
 
 func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[38]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3116,7 +3507,7 @@ func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesResponse.ProtoReflect.Descriptor instead.
 func (*ListTablesResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{38}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListTablesResponse) GetTables() []*TableInfo {
@@ -3142,7 +3533,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3154,7 +3545,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[39]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3167,7 +3558,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{39}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Token) GetName() string {
@@ -3221,7 +3612,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3233,7 +3624,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[40]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3246,7 +3637,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{40}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CreateTokenResponse) GetSecret() string {
@@ -3264,7 +3655,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3276,7 +3667,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[41]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3289,7 +3680,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{41}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{47}
 }
 
 type ListTokensResponse struct {
@@ -3301,7 +3692,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3313,7 +3704,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[42]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3326,7 +3717,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{42}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -3345,7 +3736,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3357,7 +3748,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[43]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3370,7 +3761,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{43}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3399,7 +3790,7 @@ type RunningQuery struct {
 
 func (x *RunningQuery) Reset() {
 	*x = RunningQuery{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3411,7 +3802,7 @@ func (x *RunningQuery) String() string {
 func (*RunningQuery) ProtoMessage() {}
 
 func (x *RunningQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[44]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3424,7 +3815,7 @@ func (x *RunningQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
 func (*RunningQuery) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{44}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RunningQuery) GetId() uint64 {
@@ -3484,7 +3875,7 @@ type ListQueriesRequest struct {
 
 func (x *ListQueriesRequest) Reset() {
 	*x = ListQueriesRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3496,7 +3887,7 @@ func (x *ListQueriesRequest) String() string {
 func (*ListQueriesRequest) ProtoMessage() {}
 
 func (x *ListQueriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[45]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3509,7 +3900,7 @@ func (x *ListQueriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueriesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueriesRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{45}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{51}
 }
 
 type ListQueriesResponse struct {
@@ -3521,7 +3912,7 @@ type ListQueriesResponse struct {
 
 func (x *ListQueriesResponse) Reset() {
 	*x = ListQueriesResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3533,7 +3924,7 @@ func (x *ListQueriesResponse) String() string {
 func (*ListQueriesResponse) ProtoMessage() {}
 
 func (x *ListQueriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[46]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3546,7 +3937,7 @@ func (x *ListQueriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueriesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueriesResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{46}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ListQueriesResponse) GetQueries() []*RunningQuery {
@@ -3565,7 +3956,7 @@ type KillQueryRequest struct {
 
 func (x *KillQueryRequest) Reset() {
 	*x = KillQueryRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3577,7 +3968,7 @@ func (x *KillQueryRequest) String() string {
 func (*KillQueryRequest) ProtoMessage() {}
 
 func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[47]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3590,7 +3981,7 @@ func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
 func (*KillQueryRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{47}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *KillQueryRequest) GetId() uint64 {
@@ -3608,7 +3999,7 @@ type ClusterStatusRequest struct {
 
 func (x *ClusterStatusRequest) Reset() {
 	*x = ClusterStatusRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3620,7 +4011,7 @@ func (x *ClusterStatusRequest) String() string {
 func (*ClusterStatusRequest) ProtoMessage() {}
 
 func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[48]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3633,7 +4024,7 @@ func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusRequest.ProtoReflect.Descriptor instead.
 func (*ClusterStatusRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{48}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
 }
 
 type ClusterStatusResponse struct {
@@ -3649,7 +4040,7 @@ type ClusterStatusResponse struct {
 
 func (x *ClusterStatusResponse) Reset() {
 	*x = ClusterStatusResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3661,7 +4052,7 @@ func (x *ClusterStatusResponse) String() string {
 func (*ClusterStatusResponse) ProtoMessage() {}
 
 func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[49]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3674,7 +4065,7 @@ func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusResponse.ProtoReflect.Descriptor instead.
 func (*ClusterStatusResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{49}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ClusterStatusResponse) GetServers() []*ServerStatus {
@@ -3720,7 +4111,7 @@ type ServerStatus struct {
 
 func (x *ServerStatus) Reset() {
 	*x = ServerStatus{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3732,7 +4123,7 @@ func (x *ServerStatus) String() string {
 func (*ServerStatus) ProtoMessage() {}
 
 func (x *ServerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[50]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3745,7 +4136,7 @@ func (x *ServerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerStatus.ProtoReflect.Descriptor instead.
 func (*ServerStatus) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{50}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ServerStatus) GetId() uint64 {
@@ -3846,7 +4237,7 @@ type ShardStatus struct {
 
 func (x *ShardStatus) Reset() {
 	*x = ShardStatus{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3858,7 +4249,7 @@ func (x *ShardStatus) String() string {
 func (*ShardStatus) ProtoMessage() {}
 
 func (x *ShardStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[51]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3871,7 +4262,7 @@ func (x *ShardStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardStatus.ProtoReflect.Descriptor instead.
 func (*ShardStatus) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{51}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ShardStatus) GetTable() string {
@@ -3970,7 +4361,7 @@ type DrainServerRequest struct {
 
 func (x *DrainServerRequest) Reset() {
 	*x = DrainServerRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3982,7 +4373,7 @@ func (x *DrainServerRequest) String() string {
 func (*DrainServerRequest) ProtoMessage() {}
 
 func (x *DrainServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[52]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3995,7 +4386,7 @@ func (x *DrainServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainServerRequest.ProtoReflect.Descriptor instead.
 func (*DrainServerRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{52}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *DrainServerRequest) GetServer() string {
@@ -4022,7 +4413,7 @@ type RemoveServerRequest struct {
 
 func (x *RemoveServerRequest) Reset() {
 	*x = RemoveServerRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4034,7 +4425,7 @@ func (x *RemoveServerRequest) String() string {
 func (*RemoveServerRequest) ProtoMessage() {}
 
 func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[53]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4047,7 +4438,7 @@ func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveServerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveServerRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{53}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *RemoveServerRequest) GetServer() string {
@@ -4068,7 +4459,7 @@ type SplitShardsRequest struct {
 
 func (x *SplitShardsRequest) Reset() {
 	*x = SplitShardsRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4080,7 +4471,7 @@ func (x *SplitShardsRequest) String() string {
 func (*SplitShardsRequest) ProtoMessage() {}
 
 func (x *SplitShardsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[54]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4093,7 +4484,7 @@ func (x *SplitShardsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitShardsRequest.ProtoReflect.Descriptor instead.
 func (*SplitShardsRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{54}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *SplitShardsRequest) GetTable() string {
@@ -4123,7 +4514,7 @@ type MoveShardRequest struct {
 
 func (x *MoveShardRequest) Reset() {
 	*x = MoveShardRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4135,7 +4526,7 @@ func (x *MoveShardRequest) String() string {
 func (*MoveShardRequest) ProtoMessage() {}
 
 func (x *MoveShardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[55]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4148,7 +4539,7 @@ func (x *MoveShardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveShardRequest.ProtoReflect.Descriptor instead.
 func (*MoveShardRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{55}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *MoveShardRequest) GetTable() string {
@@ -4180,7 +4571,7 @@ type JoinSecretRequest struct {
 
 func (x *JoinSecretRequest) Reset() {
 	*x = JoinSecretRequest{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4192,7 +4583,7 @@ func (x *JoinSecretRequest) String() string {
 func (*JoinSecretRequest) ProtoMessage() {}
 
 func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[56]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4205,7 +4596,7 @@ func (x *JoinSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretRequest.ProtoReflect.Descriptor instead.
 func (*JoinSecretRequest) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{56}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{62}
 }
 
 type JoinSecretResponse struct {
@@ -4217,7 +4608,7 @@ type JoinSecretResponse struct {
 
 func (x *JoinSecretResponse) Reset() {
 	*x = JoinSecretResponse{}
-	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4229,7 +4620,7 @@ func (x *JoinSecretResponse) String() string {
 func (*JoinSecretResponse) ProtoMessage() {}
 
 func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_pyro_v1_pyro_proto_msgTypes[57]
+	mi := &file_pyro_v1_pyro_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4242,7 +4633,7 @@ func (x *JoinSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinSecretResponse.ProtoReflect.Descriptor instead.
 func (*JoinSecretResponse) Descriptor() ([]byte, []int) {
-	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{57}
+	return file_pyro_v1_pyro_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *JoinSecretResponse) GetSecret() string {
@@ -4348,11 +4739,12 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x05batch\x18\x03 \x01(\v2\x0e.pyro.v1.BatchR\x05batch\x12\x18\n" +
 	"\areplace\x18\x04 \x01(\bR\areplace\x12#\n" +
 	"\x03key\x18\x05 \x01(\v2\x11.pyro.v1.RetryKeyR\x03key\"\x0f\n" +
-	"\rWriteResponse\"|\n" +
+	"\rWriteResponse\"\x92\x01\n" +
 	"\rDeleteRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x120\n" +
 	"\tselection\x18\x02 \x01(\v2\x12.pyro.v1.SelectionR\tselection\x12#\n" +
-	"\x03key\x18\x03 \x01(\v2\x11.pyro.v1.RetryKeyR\x03key\"*\n" +
+	"\x03key\x18\x03 \x01(\v2\x11.pyro.v1.RetryKeyR\x03key\x12\x14\n" +
+	"\x05purge\x18\x04 \x01(\bR\x05purge\"*\n" +
 	"\x0eDeleteResponse\x12\x18\n" +
 	"\adeleted\x18\x01 \x01(\x03R\adeleted\">\n" +
 	"\x0eLastSeqRequest\x12\x14\n" +
@@ -4445,24 +4837,50 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\">\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
-	"\x04type\x18\x02 \x01(\x0e2\r.pyro.v1.TypeR\x04type\"n\n" +
+	"\x04type\x18\x02 \x01(\x0e2\r.pyro.v1.TypeR\x04type\"\xa1\x01\n" +
 	"\x06Schema\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06strict\x18\x03 \x01(\bR\x06strict\x12$\n" +
-	"\x05attrs\x18\x04 \x03(\v2\x0e.pyro.v1.FieldR\x05attrs\"\xa4\x02\n" +
+	"\x05attrs\x18\x04 \x03(\v2\x0e.pyro.v1.FieldR\x05attrs\x121\n" +
+	"\x06retain\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06retain\"\xd7\x02\n" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x03(\tR\x04drop\x12>\n" +
 	"\x06rename\x18\x03 \x03(\v2&.pyro.v1.AlterTableRequest.RenameEntryR\x06rename\x12 \n" +
 	"\x03add\x18\x04 \x03(\v2\x0e.pyro.v1.FieldR\x03add\x12\x17\n" +
 	"\x04zone\x18\x05 \x01(\tH\x00R\x04zone\x88\x01\x01\x12\x1b\n" +
-	"\x06strict\x18\x06 \x01(\bH\x01R\x06strict\x88\x01\x01\x1a9\n" +
+	"\x06strict\x18\x06 \x01(\bH\x01R\x06strict\x88\x01\x01\x121\n" +
+	"\x06retain\x18\a \x01(\v2\x19.google.protobuf.DurationR\x06retain\x1a9\n" +
 	"\vRenameEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
 	"\x05_zoneB\t\n" +
-	"\a_strict\"$\n" +
+	"\a_strict\"9\n" +
+	"\vDumpRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x14\n" +
+	"\x05known\x18\x02 \x03(\tR\x05known\"\x1b\n" +
+	"\x05Chunk\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"z\n" +
+	"\x06Upload\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
+	"\areplace\x18\x03 \x01(\bR\areplace\x12\x18\n" +
+	"\aforever\x18\x04 \x01(\bR\aforever\x12\x12\n" +
+	"\x04file\x18\x05 \x01(\tR\x04file\"<\n" +
+	"\x0eDamageResponse\x12*\n" +
+	"\x05files\x18\x01 \x03(\v2\x14.pyro.v1.DamagedRowsR\x05files\";\n" +
+	"\x0fSetAsideRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\"\xeb\x01\n" +
+	"\vDamagedRows\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x12\n" +
+	"\x04rows\x18\x04 \x01(\x03R\x04rows\x12$\n" +
+	"\x06bounds\x18\x05 \x01(\v2\f.pyro.v1.BoxR\x06bounds\x120\n" +
+	"\x05first\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05first\x12.\n" +
+	"\x04last\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04last\"$\n" +
 	"\fTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\"\x82\x02\n" +
 	"\tTableInfo\x12'\n" +
@@ -4557,7 +4975,7 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\tTYPE_TEXT\x10\x03\x12\r\n" +
 	"\tTYPE_BOOL\x10\x04\x12\x12\n" +
 	"\x0eTYPE_TIMESTAMP\x10\x05\x12\r\n" +
-	"\tTYPE_JSON\x10\x062\x8a\a\n" +
+	"\tTYPE_JSON\x10\x062\x84\t\n" +
 	"\x05Store\x126\n" +
 	"\x05Write\x12\x15.pyro.v1.WriteRequest\x1a\x16.pyro.v1.WriteResponse\x129\n" +
 	"\x06Delete\x12\x16.pyro.v1.DeleteRequest\x1a\x17.pyro.v1.DeleteResponse\x12<\n" +
@@ -4576,7 +4994,12 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\n" +
 	"ListTables\x12\x1a.pyro.v1.ListTablesRequest\x1a\x1b.pyro.v1.ListTablesResponse\x12/\n" +
 	"\aCompact\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done\x12-\n" +
-	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done2\xc8\x05\n" +
+	"\x05Check\x12\x15.pyro.v1.TableRequest\x1a\r.pyro.v1.Done\x12.\n" +
+	"\x04Dump\x12\x14.pyro.v1.DumpRequest\x1a\x0e.pyro.v1.Chunk0\x01\x12(\n" +
+	"\x04Load\x12\x0f.pyro.v1.Upload\x1a\r.pyro.v1.Done(\x01\x128\n" +
+	"\x06Damage\x12\x15.pyro.v1.TableRequest\x1a\x17.pyro.v1.DamageResponse\x12(\n" +
+	"\x04Mend\x12\x0f.pyro.v1.Upload\x1a\r.pyro.v1.Done(\x01\x12:\n" +
+	"\bSetAside\x12\x18.pyro.v1.SetAsideRequest\x1a\x14.pyro.v1.DamagedRows2\xc8\x05\n" +
 	"\x05Admin\x12;\n" +
 	"\vCreateToken\x12\x0e.pyro.v1.Token\x1a\x1c.pyro.v1.CreateTokenResponse\x12E\n" +
 	"\n" +
@@ -4605,7 +5028,7 @@ func file_pyro_v1_pyro_proto_rawDescGZIP() []byte {
 }
 
 var file_pyro_v1_pyro_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
+var file_pyro_v1_pyro_proto_msgTypes = make([]protoimpl.MessageInfo, 66)
 var file_pyro_v1_pyro_proto_goTypes = []any{
 	(Type)(0),                     // 0: pyro.v1.Type
 	(*Done)(nil),                  // 1: pyro.v1.Done
@@ -4643,157 +5066,179 @@ var file_pyro_v1_pyro_proto_goTypes = []any{
 	(*Field)(nil),                 // 33: pyro.v1.Field
 	(*Schema)(nil),                // 34: pyro.v1.Schema
 	(*AlterTableRequest)(nil),     // 35: pyro.v1.AlterTableRequest
-	(*TableRequest)(nil),          // 36: pyro.v1.TableRequest
-	(*TableInfo)(nil),             // 37: pyro.v1.TableInfo
-	(*ListTablesRequest)(nil),     // 38: pyro.v1.ListTablesRequest
-	(*ListTablesResponse)(nil),    // 39: pyro.v1.ListTablesResponse
-	(*Token)(nil),                 // 40: pyro.v1.Token
-	(*CreateTokenResponse)(nil),   // 41: pyro.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 42: pyro.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 43: pyro.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 44: pyro.v1.RevokeTokenRequest
-	(*RunningQuery)(nil),          // 45: pyro.v1.RunningQuery
-	(*ListQueriesRequest)(nil),    // 46: pyro.v1.ListQueriesRequest
-	(*ListQueriesResponse)(nil),   // 47: pyro.v1.ListQueriesResponse
-	(*KillQueryRequest)(nil),      // 48: pyro.v1.KillQueryRequest
-	(*ClusterStatusRequest)(nil),  // 49: pyro.v1.ClusterStatusRequest
-	(*ClusterStatusResponse)(nil), // 50: pyro.v1.ClusterStatusResponse
-	(*ServerStatus)(nil),          // 51: pyro.v1.ServerStatus
-	(*ShardStatus)(nil),           // 52: pyro.v1.ShardStatus
-	(*DrainServerRequest)(nil),    // 53: pyro.v1.DrainServerRequest
-	(*RemoveServerRequest)(nil),   // 54: pyro.v1.RemoveServerRequest
-	(*SplitShardsRequest)(nil),    // 55: pyro.v1.SplitShardsRequest
-	(*MoveShardRequest)(nil),      // 56: pyro.v1.MoveShardRequest
-	(*JoinSecretRequest)(nil),     // 57: pyro.v1.JoinSecretRequest
-	(*JoinSecretResponse)(nil),    // 58: pyro.v1.JoinSecretResponse
-	nil,                           // 59: pyro.v1.Row.AttrsEntry
-	nil,                           // 60: pyro.v1.AlterTableRequest.RenameEntry
-	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 62: google.protobuf.Duration
+	(*DumpRequest)(nil),           // 36: pyro.v1.DumpRequest
+	(*Chunk)(nil),                 // 37: pyro.v1.Chunk
+	(*Upload)(nil),                // 38: pyro.v1.Upload
+	(*DamageResponse)(nil),        // 39: pyro.v1.DamageResponse
+	(*SetAsideRequest)(nil),       // 40: pyro.v1.SetAsideRequest
+	(*DamagedRows)(nil),           // 41: pyro.v1.DamagedRows
+	(*TableRequest)(nil),          // 42: pyro.v1.TableRequest
+	(*TableInfo)(nil),             // 43: pyro.v1.TableInfo
+	(*ListTablesRequest)(nil),     // 44: pyro.v1.ListTablesRequest
+	(*ListTablesResponse)(nil),    // 45: pyro.v1.ListTablesResponse
+	(*Token)(nil),                 // 46: pyro.v1.Token
+	(*CreateTokenResponse)(nil),   // 47: pyro.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),     // 48: pyro.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 49: pyro.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 50: pyro.v1.RevokeTokenRequest
+	(*RunningQuery)(nil),          // 51: pyro.v1.RunningQuery
+	(*ListQueriesRequest)(nil),    // 52: pyro.v1.ListQueriesRequest
+	(*ListQueriesResponse)(nil),   // 53: pyro.v1.ListQueriesResponse
+	(*KillQueryRequest)(nil),      // 54: pyro.v1.KillQueryRequest
+	(*ClusterStatusRequest)(nil),  // 55: pyro.v1.ClusterStatusRequest
+	(*ClusterStatusResponse)(nil), // 56: pyro.v1.ClusterStatusResponse
+	(*ServerStatus)(nil),          // 57: pyro.v1.ServerStatus
+	(*ShardStatus)(nil),           // 58: pyro.v1.ShardStatus
+	(*DrainServerRequest)(nil),    // 59: pyro.v1.DrainServerRequest
+	(*RemoveServerRequest)(nil),   // 60: pyro.v1.RemoveServerRequest
+	(*SplitShardsRequest)(nil),    // 61: pyro.v1.SplitShardsRequest
+	(*MoveShardRequest)(nil),      // 62: pyro.v1.MoveShardRequest
+	(*JoinSecretRequest)(nil),     // 63: pyro.v1.JoinSecretRequest
+	(*JoinSecretResponse)(nil),    // 64: pyro.v1.JoinSecretResponse
+	nil,                           // 65: pyro.v1.Row.AttrsEntry
+	nil,                           // 66: pyro.v1.AlterTableRequest.RenameEntry
+	(*timestamppb.Timestamp)(nil), // 67: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 68: google.protobuf.Duration
 }
 var file_pyro_v1_pyro_proto_depIdxs = []int32{
-	61, // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
-	59, // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
-	61, // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
-	5,  // 3: pyro.v1.Batch.columns:type_name -> pyro.v1.Column
-	0,  // 4: pyro.v1.Column.type:type_name -> pyro.v1.Type
-	9,  // 5: pyro.v1.Selection.box:type_name -> pyro.v1.Box
-	10, // 6: pyro.v1.Selection.circle:type_name -> pyro.v1.Circle
-	11, // 7: pyro.v1.Selection.corridor:type_name -> pyro.v1.Corridor
-	61, // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	61, // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
-	7,  // 10: pyro.v1.Selection.params:type_name -> pyro.v1.Param
-	61, // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
-	8,  // 12: pyro.v1.Param.list:type_name -> pyro.v1.ValueList
-	4,  // 13: pyro.v1.Param.packed_list:type_name -> pyro.v1.Batch
-	9,  // 14: pyro.v1.Param.box:type_name -> pyro.v1.Box
-	10, // 15: pyro.v1.Param.circle:type_name -> pyro.v1.Circle
-	11, // 16: pyro.v1.Param.corridor:type_name -> pyro.v1.Corridor
-	3,  // 17: pyro.v1.ValueList.values:type_name -> pyro.v1.Value
-	2,  // 18: pyro.v1.WriteRequest.rows:type_name -> pyro.v1.Row
-	4,  // 19: pyro.v1.WriteRequest.batch:type_name -> pyro.v1.Batch
-	13, // 20: pyro.v1.WriteRequest.key:type_name -> pyro.v1.RetryKey
-	6,  // 21: pyro.v1.DeleteRequest.selection:type_name -> pyro.v1.Selection
-	13, // 22: pyro.v1.DeleteRequest.key:type_name -> pyro.v1.RetryKey
-	6,  // 23: pyro.v1.QueryRequest.selection:type_name -> pyro.v1.Selection
-	62, // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
-	21, // 25: pyro.v1.QueryRequest.nearest:type_name -> pyro.v1.Nearest
-	22, // 26: pyro.v1.QueryRequest.visits:type_name -> pyro.v1.Visits
-	12, // 27: pyro.v1.QueryRequest.zones:type_name -> pyro.v1.Zones
-	62, // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
-	62, // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
-	2,  // 30: pyro.v1.QueryResponse.rows:type_name -> pyro.v1.Row
-	4,  // 31: pyro.v1.QueryResponse.batch:type_name -> pyro.v1.Batch
-	29, // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
-	6,  // 33: pyro.v1.WatchRequest.selection:type_name -> pyro.v1.Selection
-	12, // 34: pyro.v1.WatchRequest.zones:type_name -> pyro.v1.Zones
-	62, // 35: pyro.v1.WatchRequest.min_stay:type_name -> google.protobuf.Duration
-	29, // 36: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
-	20, // 37: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
-	28, // 38: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
-	61, // 39: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
-	61, // 40: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
-	20, // 41: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
-	20, // 42: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
-	14, // 43: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
-	23, // 44: pyro.v1.Reply.query:type_name -> pyro.v1.QueryResponse
-	25, // 45: pyro.v1.Reply.count:type_name -> pyro.v1.CountResponse
-	32, // 46: pyro.v1.Reply.error:type_name -> pyro.v1.Error
-	0,  // 47: pyro.v1.Field.type:type_name -> pyro.v1.Type
-	33, // 48: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
-	60, // 49: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
-	33, // 50: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
-	34, // 51: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
-	9,  // 52: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
-	61, // 53: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
-	61, // 54: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
-	37, // 55: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
-	61, // 56: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
-	40, // 57: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
-	61, // 58: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
-	45, // 59: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
-	51, // 60: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
-	52, // 61: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
-	3,  // 62: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
-	14, // 63: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
-	16, // 64: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
-	18, // 65: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
-	18, // 66: pyro.v1.Store.UnfinishedSeq:input_type -> pyro.v1.LastSeqRequest
-	20, // 67: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
-	20, // 68: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
-	26, // 69: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
-	24, // 70: pyro.v1.Store.Watch:input_type -> pyro.v1.WatchRequest
-	30, // 71: pyro.v1.Store.Session:input_type -> pyro.v1.Call
-	34, // 72: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
-	35, // 73: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
-	36, // 74: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
-	36, // 75: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
-	38, // 76: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
-	36, // 77: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
-	36, // 78: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
-	40, // 79: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
-	42, // 80: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
-	44, // 81: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
-	46, // 82: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
-	48, // 83: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
-	49, // 84: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
-	53, // 85: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
-	54, // 86: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
-	55, // 87: pyro.v1.Admin.SplitShards:input_type -> pyro.v1.SplitShardsRequest
-	56, // 88: pyro.v1.Admin.MoveShard:input_type -> pyro.v1.MoveShardRequest
-	57, // 89: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
-	15, // 90: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
-	17, // 91: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
-	19, // 92: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
-	19, // 93: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
-	23, // 94: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
-	25, // 95: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
-	27, // 96: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
-	23, // 97: pyro.v1.Store.Watch:output_type -> pyro.v1.QueryResponse
-	31, // 98: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
-	1,  // 99: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
-	1,  // 100: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
-	1,  // 101: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
-	37, // 102: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
-	39, // 103: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
-	1,  // 104: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
-	1,  // 105: pyro.v1.Store.Check:output_type -> pyro.v1.Done
-	41, // 106: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
-	43, // 107: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
-	1,  // 108: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
-	47, // 109: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
-	1,  // 110: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
-	50, // 111: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
-	1,  // 112: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
-	1,  // 113: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
-	1,  // 114: pyro.v1.Admin.SplitShards:output_type -> pyro.v1.Done
-	1,  // 115: pyro.v1.Admin.MoveShard:output_type -> pyro.v1.Done
-	58, // 116: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
-	90, // [90:117] is the sub-list for method output_type
-	63, // [63:90] is the sub-list for method input_type
-	63, // [63:63] is the sub-list for extension type_name
-	63, // [63:63] is the sub-list for extension extendee
-	0,  // [0:63] is the sub-list for field type_name
+	67,  // 0: pyro.v1.Row.time:type_name -> google.protobuf.Timestamp
+	65,  // 1: pyro.v1.Row.attrs:type_name -> pyro.v1.Row.AttrsEntry
+	67,  // 2: pyro.v1.Value.timestamp:type_name -> google.protobuf.Timestamp
+	5,   // 3: pyro.v1.Batch.columns:type_name -> pyro.v1.Column
+	0,   // 4: pyro.v1.Column.type:type_name -> pyro.v1.Type
+	9,   // 5: pyro.v1.Selection.box:type_name -> pyro.v1.Box
+	10,  // 6: pyro.v1.Selection.circle:type_name -> pyro.v1.Circle
+	11,  // 7: pyro.v1.Selection.corridor:type_name -> pyro.v1.Corridor
+	67,  // 8: pyro.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	67,  // 9: pyro.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	7,   // 10: pyro.v1.Selection.params:type_name -> pyro.v1.Param
+	67,  // 11: pyro.v1.Param.timestamp:type_name -> google.protobuf.Timestamp
+	8,   // 12: pyro.v1.Param.list:type_name -> pyro.v1.ValueList
+	4,   // 13: pyro.v1.Param.packed_list:type_name -> pyro.v1.Batch
+	9,   // 14: pyro.v1.Param.box:type_name -> pyro.v1.Box
+	10,  // 15: pyro.v1.Param.circle:type_name -> pyro.v1.Circle
+	11,  // 16: pyro.v1.Param.corridor:type_name -> pyro.v1.Corridor
+	3,   // 17: pyro.v1.ValueList.values:type_name -> pyro.v1.Value
+	2,   // 18: pyro.v1.WriteRequest.rows:type_name -> pyro.v1.Row
+	4,   // 19: pyro.v1.WriteRequest.batch:type_name -> pyro.v1.Batch
+	13,  // 20: pyro.v1.WriteRequest.key:type_name -> pyro.v1.RetryKey
+	6,   // 21: pyro.v1.DeleteRequest.selection:type_name -> pyro.v1.Selection
+	13,  // 22: pyro.v1.DeleteRequest.key:type_name -> pyro.v1.RetryKey
+	6,   // 23: pyro.v1.QueryRequest.selection:type_name -> pyro.v1.Selection
+	68,  // 24: pyro.v1.QueryRequest.max_age:type_name -> google.protobuf.Duration
+	21,  // 25: pyro.v1.QueryRequest.nearest:type_name -> pyro.v1.Nearest
+	22,  // 26: pyro.v1.QueryRequest.visits:type_name -> pyro.v1.Visits
+	12,  // 27: pyro.v1.QueryRequest.zones:type_name -> pyro.v1.Zones
+	68,  // 28: pyro.v1.Visits.min_stay:type_name -> google.protobuf.Duration
+	68,  // 29: pyro.v1.Visits.gap:type_name -> google.protobuf.Duration
+	2,   // 30: pyro.v1.QueryResponse.rows:type_name -> pyro.v1.Row
+	4,   // 31: pyro.v1.QueryResponse.batch:type_name -> pyro.v1.Batch
+	29,  // 32: pyro.v1.QueryResponse.stats:type_name -> pyro.v1.Stats
+	6,   // 33: pyro.v1.WatchRequest.selection:type_name -> pyro.v1.Selection
+	12,  // 34: pyro.v1.WatchRequest.zones:type_name -> pyro.v1.Zones
+	68,  // 35: pyro.v1.WatchRequest.min_stay:type_name -> google.protobuf.Duration
+	29,  // 36: pyro.v1.CountResponse.stats:type_name -> pyro.v1.Stats
+	20,  // 37: pyro.v1.SlicesRequest.query:type_name -> pyro.v1.QueryRequest
+	28,  // 38: pyro.v1.SlicesResponse.slices:type_name -> pyro.v1.Slice
+	67,  // 39: pyro.v1.Slice.from:type_name -> google.protobuf.Timestamp
+	67,  // 40: pyro.v1.Slice.to:type_name -> google.protobuf.Timestamp
+	20,  // 41: pyro.v1.Call.query:type_name -> pyro.v1.QueryRequest
+	20,  // 42: pyro.v1.Call.count:type_name -> pyro.v1.QueryRequest
+	14,  // 43: pyro.v1.Call.write:type_name -> pyro.v1.WriteRequest
+	23,  // 44: pyro.v1.Reply.query:type_name -> pyro.v1.QueryResponse
+	25,  // 45: pyro.v1.Reply.count:type_name -> pyro.v1.CountResponse
+	32,  // 46: pyro.v1.Reply.error:type_name -> pyro.v1.Error
+	0,   // 47: pyro.v1.Field.type:type_name -> pyro.v1.Type
+	33,  // 48: pyro.v1.Schema.attrs:type_name -> pyro.v1.Field
+	68,  // 49: pyro.v1.Schema.retain:type_name -> google.protobuf.Duration
+	66,  // 50: pyro.v1.AlterTableRequest.rename:type_name -> pyro.v1.AlterTableRequest.RenameEntry
+	33,  // 51: pyro.v1.AlterTableRequest.add:type_name -> pyro.v1.Field
+	68,  // 52: pyro.v1.AlterTableRequest.retain:type_name -> google.protobuf.Duration
+	41,  // 53: pyro.v1.DamageResponse.files:type_name -> pyro.v1.DamagedRows
+	9,   // 54: pyro.v1.DamagedRows.bounds:type_name -> pyro.v1.Box
+	67,  // 55: pyro.v1.DamagedRows.first:type_name -> google.protobuf.Timestamp
+	67,  // 56: pyro.v1.DamagedRows.last:type_name -> google.protobuf.Timestamp
+	34,  // 57: pyro.v1.TableInfo.schema:type_name -> pyro.v1.Schema
+	9,   // 58: pyro.v1.TableInfo.bounds:type_name -> pyro.v1.Box
+	67,  // 59: pyro.v1.TableInfo.first:type_name -> google.protobuf.Timestamp
+	67,  // 60: pyro.v1.TableInfo.last:type_name -> google.protobuf.Timestamp
+	43,  // 61: pyro.v1.ListTablesResponse.tables:type_name -> pyro.v1.TableInfo
+	67,  // 62: pyro.v1.Token.created:type_name -> google.protobuf.Timestamp
+	46,  // 63: pyro.v1.ListTokensResponse.tokens:type_name -> pyro.v1.Token
+	67,  // 64: pyro.v1.RunningQuery.started:type_name -> google.protobuf.Timestamp
+	51,  // 65: pyro.v1.ListQueriesResponse.queries:type_name -> pyro.v1.RunningQuery
+	57,  // 66: pyro.v1.ClusterStatusResponse.servers:type_name -> pyro.v1.ServerStatus
+	58,  // 67: pyro.v1.ClusterStatusResponse.shards:type_name -> pyro.v1.ShardStatus
+	3,   // 68: pyro.v1.Row.AttrsEntry.value:type_name -> pyro.v1.Value
+	14,  // 69: pyro.v1.Store.Write:input_type -> pyro.v1.WriteRequest
+	16,  // 70: pyro.v1.Store.Delete:input_type -> pyro.v1.DeleteRequest
+	18,  // 71: pyro.v1.Store.LastSeq:input_type -> pyro.v1.LastSeqRequest
+	18,  // 72: pyro.v1.Store.UnfinishedSeq:input_type -> pyro.v1.LastSeqRequest
+	20,  // 73: pyro.v1.Store.Query:input_type -> pyro.v1.QueryRequest
+	20,  // 74: pyro.v1.Store.Count:input_type -> pyro.v1.QueryRequest
+	26,  // 75: pyro.v1.Store.Slices:input_type -> pyro.v1.SlicesRequest
+	24,  // 76: pyro.v1.Store.Watch:input_type -> pyro.v1.WatchRequest
+	30,  // 77: pyro.v1.Store.Session:input_type -> pyro.v1.Call
+	34,  // 78: pyro.v1.Store.CreateTable:input_type -> pyro.v1.Schema
+	35,  // 79: pyro.v1.Store.AlterTable:input_type -> pyro.v1.AlterTableRequest
+	42,  // 80: pyro.v1.Store.DropTable:input_type -> pyro.v1.TableRequest
+	42,  // 81: pyro.v1.Store.GetTable:input_type -> pyro.v1.TableRequest
+	44,  // 82: pyro.v1.Store.ListTables:input_type -> pyro.v1.ListTablesRequest
+	42,  // 83: pyro.v1.Store.Compact:input_type -> pyro.v1.TableRequest
+	42,  // 84: pyro.v1.Store.Check:input_type -> pyro.v1.TableRequest
+	36,  // 85: pyro.v1.Store.Dump:input_type -> pyro.v1.DumpRequest
+	38,  // 86: pyro.v1.Store.Load:input_type -> pyro.v1.Upload
+	42,  // 87: pyro.v1.Store.Damage:input_type -> pyro.v1.TableRequest
+	38,  // 88: pyro.v1.Store.Mend:input_type -> pyro.v1.Upload
+	40,  // 89: pyro.v1.Store.SetAside:input_type -> pyro.v1.SetAsideRequest
+	46,  // 90: pyro.v1.Admin.CreateToken:input_type -> pyro.v1.Token
+	48,  // 91: pyro.v1.Admin.ListTokens:input_type -> pyro.v1.ListTokensRequest
+	50,  // 92: pyro.v1.Admin.RevokeToken:input_type -> pyro.v1.RevokeTokenRequest
+	52,  // 93: pyro.v1.Admin.ListQueries:input_type -> pyro.v1.ListQueriesRequest
+	54,  // 94: pyro.v1.Admin.KillQuery:input_type -> pyro.v1.KillQueryRequest
+	55,  // 95: pyro.v1.Admin.ClusterStatus:input_type -> pyro.v1.ClusterStatusRequest
+	59,  // 96: pyro.v1.Admin.DrainServer:input_type -> pyro.v1.DrainServerRequest
+	60,  // 97: pyro.v1.Admin.RemoveServer:input_type -> pyro.v1.RemoveServerRequest
+	61,  // 98: pyro.v1.Admin.SplitShards:input_type -> pyro.v1.SplitShardsRequest
+	62,  // 99: pyro.v1.Admin.MoveShard:input_type -> pyro.v1.MoveShardRequest
+	63,  // 100: pyro.v1.Admin.JoinSecret:input_type -> pyro.v1.JoinSecretRequest
+	15,  // 101: pyro.v1.Store.Write:output_type -> pyro.v1.WriteResponse
+	17,  // 102: pyro.v1.Store.Delete:output_type -> pyro.v1.DeleteResponse
+	19,  // 103: pyro.v1.Store.LastSeq:output_type -> pyro.v1.LastSeqResponse
+	19,  // 104: pyro.v1.Store.UnfinishedSeq:output_type -> pyro.v1.LastSeqResponse
+	23,  // 105: pyro.v1.Store.Query:output_type -> pyro.v1.QueryResponse
+	25,  // 106: pyro.v1.Store.Count:output_type -> pyro.v1.CountResponse
+	27,  // 107: pyro.v1.Store.Slices:output_type -> pyro.v1.SlicesResponse
+	23,  // 108: pyro.v1.Store.Watch:output_type -> pyro.v1.QueryResponse
+	31,  // 109: pyro.v1.Store.Session:output_type -> pyro.v1.Reply
+	1,   // 110: pyro.v1.Store.CreateTable:output_type -> pyro.v1.Done
+	1,   // 111: pyro.v1.Store.AlterTable:output_type -> pyro.v1.Done
+	1,   // 112: pyro.v1.Store.DropTable:output_type -> pyro.v1.Done
+	43,  // 113: pyro.v1.Store.GetTable:output_type -> pyro.v1.TableInfo
+	45,  // 114: pyro.v1.Store.ListTables:output_type -> pyro.v1.ListTablesResponse
+	1,   // 115: pyro.v1.Store.Compact:output_type -> pyro.v1.Done
+	1,   // 116: pyro.v1.Store.Check:output_type -> pyro.v1.Done
+	37,  // 117: pyro.v1.Store.Dump:output_type -> pyro.v1.Chunk
+	1,   // 118: pyro.v1.Store.Load:output_type -> pyro.v1.Done
+	39,  // 119: pyro.v1.Store.Damage:output_type -> pyro.v1.DamageResponse
+	1,   // 120: pyro.v1.Store.Mend:output_type -> pyro.v1.Done
+	41,  // 121: pyro.v1.Store.SetAside:output_type -> pyro.v1.DamagedRows
+	47,  // 122: pyro.v1.Admin.CreateToken:output_type -> pyro.v1.CreateTokenResponse
+	49,  // 123: pyro.v1.Admin.ListTokens:output_type -> pyro.v1.ListTokensResponse
+	1,   // 124: pyro.v1.Admin.RevokeToken:output_type -> pyro.v1.Done
+	53,  // 125: pyro.v1.Admin.ListQueries:output_type -> pyro.v1.ListQueriesResponse
+	1,   // 126: pyro.v1.Admin.KillQuery:output_type -> pyro.v1.Done
+	56,  // 127: pyro.v1.Admin.ClusterStatus:output_type -> pyro.v1.ClusterStatusResponse
+	1,   // 128: pyro.v1.Admin.DrainServer:output_type -> pyro.v1.Done
+	1,   // 129: pyro.v1.Admin.RemoveServer:output_type -> pyro.v1.Done
+	1,   // 130: pyro.v1.Admin.SplitShards:output_type -> pyro.v1.Done
+	1,   // 131: pyro.v1.Admin.MoveShard:output_type -> pyro.v1.Done
+	64,  // 132: pyro.v1.Admin.JoinSecret:output_type -> pyro.v1.JoinSecretResponse
+	101, // [101:133] is the sub-list for method output_type
+	69,  // [69:101] is the sub-list for method input_type
+	69,  // [69:69] is the sub-list for extension type_name
+	69,  // [69:69] is the sub-list for extension extendee
+	0,   // [0:69] is the sub-list for field type_name
 }
 
 func init() { file_pyro_v1_pyro_proto_init() }
@@ -4849,7 +5294,7 @@ func file_pyro_v1_pyro_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pyro_v1_pyro_proto_rawDesc), len(file_pyro_v1_pyro_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   60,
+			NumMessages:   66,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

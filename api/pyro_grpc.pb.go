@@ -43,6 +43,11 @@ const (
 	Store_ListTables_FullMethodName    = "/pyro.v1.Store/ListTables"
 	Store_Compact_FullMethodName       = "/pyro.v1.Store/Compact"
 	Store_Check_FullMethodName         = "/pyro.v1.Store/Check"
+	Store_Dump_FullMethodName          = "/pyro.v1.Store/Dump"
+	Store_Load_FullMethodName          = "/pyro.v1.Store/Load"
+	Store_Damage_FullMethodName        = "/pyro.v1.Store/Damage"
+	Store_Mend_FullMethodName          = "/pyro.v1.Store/Mend"
+	Store_SetAside_FullMethodName      = "/pyro.v1.Store/SetAside"
 )
 
 // StoreClient is the client API for Store service.
@@ -89,6 +94,16 @@ type StoreClient interface {
 	Compact(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Done, error)
 	// Check verifies all that a table has stored. Right: admin.
 	Check(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Done, error)
+	// Dump streams a table's files, for a backup. Right: admin.
+	Dump(ctx context.Context, in *DumpRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
+	// Load makes a table from such a stream. Right: admin.
+	Load(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Upload, Done], error)
+	// Damage checks a single server's table, and lists its damaged files. Right: admin.
+	Damage(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*DamageResponse, error)
+	// Mend replaces a damaged file by a copy of what it was. Right: admin.
+	Mend(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Upload, Done], error)
+	// SetAside keeps the readable rows of a damaged file, and says what is lost. Right: admin.
+	SetAside(ctx context.Context, in *SetAsideRequest, opts ...grpc.CallOption) (*DamagedRows, error)
 }
 
 type storeClient struct {
@@ -280,6 +295,71 @@ func (c *storeClient) Check(ctx context.Context, in *TableRequest, opts ...grpc.
 	return out, nil
 }
 
+func (c *storeClient) Dump(ctx context.Context, in *DumpRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[3], Store_Dump_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[DumpRequest, Chunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_DumpClient = grpc.ServerStreamingClient[Chunk]
+
+func (c *storeClient) Load(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Upload, Done], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[4], Store_Load_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Upload, Done]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_LoadClient = grpc.ClientStreamingClient[Upload, Done]
+
+func (c *storeClient) Damage(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*DamageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DamageResponse)
+	err := c.cc.Invoke(ctx, Store_Damage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *storeClient) Mend(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Upload, Done], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Store_ServiceDesc.Streams[5], Store_Mend_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Upload, Done]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_MendClient = grpc.ClientStreamingClient[Upload, Done]
+
+func (c *storeClient) SetAside(ctx context.Context, in *SetAsideRequest, opts ...grpc.CallOption) (*DamagedRows, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DamagedRows)
+	err := c.cc.Invoke(ctx, Store_SetAside_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // StoreServer is the server API for Store service.
 // All implementations must embed UnimplementedStoreServer
 // for forward compatibility.
@@ -324,6 +404,16 @@ type StoreServer interface {
 	Compact(context.Context, *TableRequest) (*Done, error)
 	// Check verifies all that a table has stored. Right: admin.
 	Check(context.Context, *TableRequest) (*Done, error)
+	// Dump streams a table's files, for a backup. Right: admin.
+	Dump(*DumpRequest, grpc.ServerStreamingServer[Chunk]) error
+	// Load makes a table from such a stream. Right: admin.
+	Load(grpc.ClientStreamingServer[Upload, Done]) error
+	// Damage checks a single server's table, and lists its damaged files. Right: admin.
+	Damage(context.Context, *TableRequest) (*DamageResponse, error)
+	// Mend replaces a damaged file by a copy of what it was. Right: admin.
+	Mend(grpc.ClientStreamingServer[Upload, Done]) error
+	// SetAside keeps the readable rows of a damaged file, and says what is lost. Right: admin.
+	SetAside(context.Context, *SetAsideRequest) (*DamagedRows, error)
 	mustEmbedUnimplementedStoreServer()
 }
 
@@ -381,6 +471,21 @@ func (UnimplementedStoreServer) Compact(context.Context, *TableRequest) (*Done, 
 }
 func (UnimplementedStoreServer) Check(context.Context, *TableRequest) (*Done, error) {
 	return nil, status.Error(codes.Unimplemented, "method Check not implemented")
+}
+func (UnimplementedStoreServer) Dump(*DumpRequest, grpc.ServerStreamingServer[Chunk]) error {
+	return status.Error(codes.Unimplemented, "method Dump not implemented")
+}
+func (UnimplementedStoreServer) Load(grpc.ClientStreamingServer[Upload, Done]) error {
+	return status.Error(codes.Unimplemented, "method Load not implemented")
+}
+func (UnimplementedStoreServer) Damage(context.Context, *TableRequest) (*DamageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Damage not implemented")
+}
+func (UnimplementedStoreServer) Mend(grpc.ClientStreamingServer[Upload, Done]) error {
+	return status.Error(codes.Unimplemented, "method Mend not implemented")
+}
+func (UnimplementedStoreServer) SetAside(context.Context, *SetAsideRequest) (*DamagedRows, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetAside not implemented")
 }
 func (UnimplementedStoreServer) mustEmbedUnimplementedStoreServer() {}
 func (UnimplementedStoreServer) testEmbeddedByValue()               {}
@@ -666,6 +771,67 @@ func _Store_Check_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Store_Dump_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(DumpRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(StoreServer).Dump(m, &grpc.GenericServerStream[DumpRequest, Chunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_DumpServer = grpc.ServerStreamingServer[Chunk]
+
+func _Store_Load_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(StoreServer).Load(&grpc.GenericServerStream[Upload, Done]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_LoadServer = grpc.ClientStreamingServer[Upload, Done]
+
+func _Store_Damage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(StoreServer).Damage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Store_Damage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(StoreServer).Damage(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Store_Mend_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(StoreServer).Mend(&grpc.GenericServerStream[Upload, Done]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Store_MendServer = grpc.ClientStreamingServer[Upload, Done]
+
+func _Store_SetAside_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetAsideRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(StoreServer).SetAside(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Store_SetAside_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(StoreServer).SetAside(ctx, req.(*SetAsideRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Store_ServiceDesc is the grpc.ServiceDesc for Store service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -725,6 +891,14 @@ var Store_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Check",
 			Handler:    _Store_Check_Handler,
 		},
+		{
+			MethodName: "Damage",
+			Handler:    _Store_Damage_Handler,
+		},
+		{
+			MethodName: "SetAside",
+			Handler:    _Store_SetAside_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -741,6 +915,21 @@ var Store_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Session",
 			Handler:       _Store_Session_Handler,
 			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Dump",
+			Handler:       _Store_Dump_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Load",
+			Handler:       _Store_Load_Handler,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Mend",
+			Handler:       _Store_Mend_Handler,
 			ClientStreams: true,
 		},
 	},

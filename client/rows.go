@@ -62,7 +62,7 @@ func (c *Client) Delete(ctx context.Context, name string, rows query.Selection, 
 		return 0, err
 	}
 	err = c.withKey(options, func(key query.RetryKey) error {
-		response, err := c.unary(ctx, (*link).Delete, &api.DeleteRequest{Table: name, Selection: selection, Key: protocol.FromKey(key)})
+		response, err := c.unary(ctx, (*link).Delete, &api.DeleteRequest{Table: name, Selection: selection, Key: protocol.FromKey(key), Purge: query.NewWriteOptions(options).Purge})
 		deleted = response.GetDeleted()
 		return err
 	})

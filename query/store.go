@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/table"
@@ -56,6 +57,7 @@ type Store interface {
 	// Check reads all that a table has stored, and verifies checksums, order, bounds and indexes.
 	// Its error lists each damaged file.
 	Check(ctx context.Context, name string) error
+	Files
 	// Close waits for writes in progress, but not for queries. Later calls fail.
 	Close() error
 }
@@ -64,7 +66,18 @@ type Store interface {
 type WriteOption interface{ applyTo(*WriteOptions) }
 
 // WriteOptions is the sum of a write's options, for those who implement [Store].
-type WriteOptions struct{ Key RetryKey }
+type WriteOptions struct {
+	Key   RetryKey
+	Purge bool
+}
+
+// Purge is a [WriteOption] that makes Delete return only once the bytes of all deleted and replaced
+// rows are gone from the table's files and logs, on every replica. Watches' earlier cursors expire.
+var Purge WriteOption = purge{}
+
+type purge struct{}
+
+func (purge) applyTo(options *WriteOptions) { options.Purge = true }
 
 // NewWriteOptions sums options.
 func NewWriteOptions(options []WriteOption) WriteOptions {
@@ -99,6 +112,8 @@ type Alteration struct {
 	Add    []table.Field
 	Zone   *string
 	Strict *bool
+	// Retain removes the rows that are older, now and from now on. 0 keeps them for ever.
+	Retain *time.Duration
 }
 
 // TableInfo describes a table and what it holds.

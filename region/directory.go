@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -108,6 +109,9 @@ func syncDir(disk vfs.FS, dir string) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// Logger returns where background work reports its failures.
+func (n *Node) Logger() *slog.Logger { return n.options.Logger }
 
 // Has reports whether the directory has a file, or may have.
 func (n *Node) Has(name string) bool {

@@ -41,6 +41,14 @@ func (n *Node) CheckSpace(size int) error {
 	return nil
 }
 
+// Room returns how many more bytes CheckSpace would allow.
+func (n *Node) Room() int64 {
+	_ = n.CheckSpace(0) // which never refuses
+	n.space.mu.Lock()
+	defer n.space.mu.Unlock()
+	return max(n.space.room, 0)
+}
+
 // storedProfile is a measured profile, and the device that it holds for.
 type storedProfile struct {
 	Version int

@@ -40,10 +40,12 @@ type feed struct {
 	First, Next uint64
 	// Until is the time, in seconds, up to which the shard's own writes go in.
 	Until int64
+	// Purged is the place of the last PurgeNote.
+	Purged uint64
 }
 
 func (s *Shard) saveFeed(c changes) {
-	c.set(logKey(keyFeed, s.id), binary.AppendVarint(wire.AppendUints(nil, feedVersion, s.feed.First, s.feed.Next), s.feed.Until))
+	c.set(logKey(keyFeed, s.id), binary.AppendVarint(wire.AppendUints(nil, feedVersion, s.feed.First, s.feed.Next, s.feed.Purged), s.feed.Until))
 }
 
 func (s *Shard) loadFeed() error {
@@ -53,18 +55,29 @@ func (s *Shard) loadFeed() error {
 	}
 	r := wire.NewReader(data)
 	r.Require(r.Uvarint() == feedVersion)
-	if s.feed = (feed{r.Uvarint(), r.Uvarint(), r.Varint()}); r.End() != nil {
+	if s.feed = (feed{First: r.Uvarint(), Next: r.Uvarint(), Purged: r.Uvarint(), Until: r.Varint()}); r.End() != nil {
 		return fault.Corrupt.Errorf("the record of the feed of shard %d in %s is damaged", s.id, s.node.log.path)
 	}
 	return nil
 }
 
-// Note puts some bytes into the feed, which then takes the shard's writes for [FeedLife].
+// PurgeNote tells watches to forget the ids that the table no longer has.
+var PurgeNote = []byte{0}
+
+// Note puts some bytes into the feed, which then takes the shard's writes for [FeedLife]. Unless they are none or
+// PurgeNote, they begin with three varints, of which the last is the place that they describe.
 func (s *Shard) Note(note []byte) error {
-	if err := s.node.CheckSpace(len(note)); err != nil {
+	if err := s.node.CheckSpace(len(note)); err != nil && len(note) > len(PurgeNote) {
 		return err
 	}
 	return s.submit(&command{op: opNote, note: note}).err
+}
+
+// IsWatched reports whether the feed takes the shard's writes.
+func (s *Shard) IsWatched() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.feed.Until > time.Now().Unix()
 }
 
 // AppendNote appends the command of [Shard.Note], for replicas to follow.
@@ -84,9 +97,16 @@ func AppendArrival(dst []byte, rows *scan.Batch, replace bool, key query.RetryKe
 
 // addToFeed is called for every command that has been applied.
 func (s *Shard) addToFeed(c changes, r *request) {
-	if r.op == opNote {
+	switch {
+	case r.op == opNote && bytes.Equal(r.note, PurgeNote):
+		s.feed.Purged = s.feed.Next
+	case r.op == opNote:
 		s.feed.Until = r.stamp + int64(FeedLife.Seconds())
-	} else if r.op != opArrival && (!r.fed || r.stamp >= s.feed.Until || r.rows.Len() == 0) {
+		head := wire.NewReader(r.note)
+		if _, _, place := head.Uvarint(), head.Uvarint(), head.Uvarint(); len(r.note) > 0 && place <= s.feed.Purged && s.feed.Purged > 0 {
+			return // it may name an id that has been erased; its watch will soon write another
+		}
+	case r.op != opArrival && (!r.fed || r.stamp >= s.feed.Until || r.rows.Len() == 0):
 		return
 	}
 	entry := r.entry
@@ -185,7 +205,7 @@ func (s *Shard) ReadFeed(ctx context.Context, request FeedRequest) ([]byte, erro
 	out := wire.AppendUints(nil, request.From)
 	_, err = s.eachArrival(request.From, state.Next, func(entry []byte) {
 		out = wire.AppendUints(out, len(entry))
-		if head, r, err := decodeHead(entry); err == nil && head.op == opNote && (len(request.Note) == 0 || !bytes.HasPrefix(r.Rest(), request.Note)) {
+		if head, r, err := decodeHead(entry); err == nil && head.op == opNote && r.Len() > len(PurgeNote) && (len(request.Note) == 0 || !bytes.HasPrefix(r.Rest(), request.Note)) {
 			entry = nil
 		}
 		out = wire.AppendBytes(out, entry)

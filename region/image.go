@@ -9,8 +9,6 @@ import (
 	"io"
 	"maps"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/segment"
@@ -74,12 +72,7 @@ func (im *Image) WriteFiles(w io.Writer) error {
 		return err
 	}
 	for _, f := range im.files {
-		file, err := f.node.disk.FS.Open(f.path, vfs.SequentialReadsOption)
-		if err != nil {
-			return err
-		}
-		_, err = io.CopyN(w, file, f.FileSize)
-		if err = errors.Join(err, file.Close()); err != nil {
+		if _, err := f.CopyTo(w); err != nil {
 			return fmt.Errorf("copying segment file %s: %w", f.path, err)
 		}
 	}
@@ -98,14 +91,13 @@ func (n *Node) Receive(ctx context.Context, encoded []byte, files io.Reader) (_ 
 			return err
 		}
 		for _, imaged := range m.Segments {
-			if err := n.CheckSpace(int(imaged.FileSize)); err != nil {
-				return err
-			}
 			p := s.addSegment(imaged.Meta)
 			if p.marks, err = scan.DecodeMarks(imaged.Marks); err != nil {
 				return fault.Corrupt.Errorf("the copy of a shard has damaged marks: %w", err)
 			}
-			if err := p.file.copyFrom(ctx, files); err != nil {
+			if err := n.receive(p.file.path, &imaged.Meta, files); err != nil {
+				return err
+			} else if err := p.file.Check(ctx); err != nil {
 				return err
 			}
 		}
@@ -113,18 +105,6 @@ func (n *Node) Receive(ctx context.Context, encoded []byte, files io.Reader) (_ 
 		maps.Copy(s.writers, m.Writers)
 		return nil
 	})
-}
-
-func (f *file) copyFrom(ctx context.Context, r io.Reader) error {
-	out, err := f.node.disk.FS.Create(f.path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(out, r, f.FileSize)
-	if err = errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return f.Check(ctx)
 }
 
 // addSegment names a file that is yet to be made.

@@ -43,6 +43,7 @@ func logKey(kind byte, numbers ...uint64) []byte {
 type log struct {
 	db      *pebble.DB
 	path    string
+	fs      *logFS
 	failure atomic.Pointer[error]
 }
 
@@ -55,10 +56,10 @@ func (l pebbleLogger) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(f
 func (pebbleLogger) Fatalf(format string, args ...any)   { panic(fmt.Errorf(format, args...)) }
 
 func openLog(fs vfs.FS, path string, lock *pebble.Lock, options *Options, fresh bool) (_ *log, err error) {
-	l := &log{path: path}
+	l := &log{path: path, fs: &logFS{FS: fs, reserve: fs.PathJoin(path, reserveFile)}}
 	defer l.catch(&err)
 	settings := &pebble.Options{
-		FS: orderedFS{fs}, Lock: lock, Logger: pebbleLogger{options.Logger}, ErrorIfNotExists: !fresh,
+		FS: orderedFS{l.fs}, Lock: lock, Logger: pebbleLogger{options.Logger}, ErrorIfNotExists: !fresh,
 		// From this format on, damage in the middle of Pebble's own log is an error and not its end.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		MemTableSize:       uint64(options.logMemtable()),
@@ -82,6 +83,8 @@ func openLog(fs vfs.FS, path string, lock *pebble.Lock, options *Options, fresh 
 			return nil, errors.Join(err, l.db.Close())
 		}
 	}
+	l.fs.patient.Store(true)
+	l.fs.keepReserve()
 	return l, nil
 }
 

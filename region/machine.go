@@ -37,6 +37,7 @@ type part struct {
 	stored  *scan.Marks // of a segment, as in the last checkpoint
 	upTo    uint64      // of a memstore, the last command that added to it
 	logged  int         // of a memstore, the bytes of its commands
+	doomed  bool        // it is to be rewritten, however few rows are marked
 	damaged bool        // a merge could not read it
 	// unreadable is set where a replayed command could not search the segment, so its marks are not known.
 	unreadable error

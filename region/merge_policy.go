@@ -36,6 +36,9 @@ func pickMerge(segments []*part, mostBytes int) (picked []*part, small int) {
 			tiers[tier], small = append(tiers[tier], p), small+1
 		}
 	}
+	if i := slices.IndexFunc(segments, func(p *part) bool { return p.doomed && !p.damaged }); i >= 0 {
+		return []*part{segments[i]}, small
+	}
 	for _, tier := range slices.Backward(tiers[:]) {
 		for ; len(tier) >= leastMerged; tier = tier[1:] {
 			if fitting := fitMerge(tier, mostBytes); len(fitting) >= leastMerged {

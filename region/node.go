@@ -47,6 +47,7 @@ type Node struct {
 	mergeTurn     chan struct{}
 	memstoreBytes atomic.Int64
 	space         spaceCheck
+	suspects      suspects
 	profiled      atomic.Bool
 	queryMemory   *budget.Pool
 	spills        atomic.Uint64
@@ -64,6 +65,7 @@ func Open(dir string, options Options) (*Node, error) {
 	}
 	n := &Node{options: options, dir: dir, segmentDir: options.FS.PathJoin(dir, segmentFolder), mergeTurn: make(chan struct{}, 1)}
 	n.disk.FS, n.disk.Cache = options.FS, cache.New(options.Memory)
+	n.suspects.wake, n.disk.OnDamage = make(chan struct{}, 1), n.suspects.add
 	n.disk.Cache.Reserve(2 * int64(options.logMemtable()))
 	n.queryMemory = budget.NewPool(options.Memory/4, n.disk.Cache.Reserve, n.newSpill)
 	if err := n.openDirectory(dir); err != nil {
@@ -83,11 +85,13 @@ func (n *Node) tend(ctx context.Context) {
 	for {
 		for _, s := range n.Shards() {
 			_ = s.expireFeed(time.Now()) // a shard's failure reaches its writers
+			s.retry()
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(10 * time.Minute):
+		case <-time.After(10 * time.Second):
+			n.log.fs.keepReserve()
 		}
 	}
 }
@@ -168,6 +172,7 @@ func (n *Node) Close() error {
 		return nil
 	}
 	n.stopTending()
+	n.log.fs.patient.Store(false)
 	var problems []error
 	for _, s := range n.Shards() {
 		problems = append(problems, s.close())

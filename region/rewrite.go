@@ -35,7 +35,7 @@ func (s *Shard) writeFiles(ctx context.Context, batch *scan.Batch) (*written, er
 		meta, err := segment.Write(ctx, s.node.disk.FS, s.node.segmentPath(s.id, number), s.layout, batch, rows, out.addresses)
 		if out.files = append(out.files, s.newFile(number, meta)); err != nil {
 			removeAll(out.files)
-			return nil, fmt.Errorf("writing a segment: %w", err)
+			return nil, noSpace(fmt.Errorf("writing a segment: %w", err))
 		}
 	}
 	if err := syncDir(s.node.disk.FS, s.node.segmentDir); err != nil {
@@ -56,7 +56,7 @@ func removeAll(files []*file) {
 // A flush rewrites a memstore, and a merge rewrites segments.
 type rewrite struct {
 	inputs  []*part
-	read    []exec.Part      // the inputs as they were at the start
+	was     []exec.Part      // the inputs as they were at the start
 	origins [][]scan.Address // of each input's rows, in the order copied
 	*written
 	unreadable *part
@@ -69,35 +69,46 @@ func newRewrite(inputs []*part) *rewrite {
 		if p.file != nil {
 			read.Source = p.file.Detached()
 		}
-		r.read = append(r.read, read)
+		r.was = append(r.was, read)
 	}
 	return r
 }
 
 // run does the work that needs no lock.
 func (r *rewrite) run(ctx context.Context, s *Shard) error {
-	columns, err := r.columns(*s.dropped.Load())
-	if err != nil {
-		return err
-	}
-	rows, size := 0, 0
-	for _, read := range r.read {
-		rows, size = rows+read.Live(), size+liveSize(read.Source.Summary(), read.Marks)
+	size := 0
+	for _, read := range r.was {
+		size += liveSize(read.Source.Summary(), read.Marks)
 	}
 	defer s.node.reserve(size)()
-	batch := scan.NewBatch(columns)
+	batch, err := r.read(ctx, *s.dropped.Load())
+	if err == nil {
+		r.written, err = s.writeFiles(ctx, batch)
+	}
+	return err
+}
+
+// read returns the inputs' live rows.
+func (r *rewrite) read(ctx context.Context, dropped []scan.ColumnID) (*scan.Batch, error) {
+	columns, err := r.columns(dropped)
+	if err != nil {
+		return nil, err
+	}
+	rows, batch := 0, scan.NewBatch(columns)
+	for _, read := range r.was {
+		rows += read.Live()
+	}
 	for i := range batch.Columns {
 		batch.Columns[i].Grow(rows)
 	}
-	for i, read := range r.read {
+	for i, read := range r.was {
 		origins, err := exec.Copy(ctx, read, columns, batch)
 		if err != nil {
-			return r.blame(i, err)
+			return nil, r.blame(i, err)
 		}
-		r.origins, r.read[i].Source = append(r.origins, origins), nil
+		r.origins, r.was[i].Source = append(r.origins, origins), nil
 	}
-	r.written, err = s.writeFiles(ctx, batch)
-	return err
+	return batch, nil
 }
 
 // columns returns the inputs' columns, each with the widest of its types.
@@ -111,7 +122,7 @@ func (r *rewrite) columns(dropped []scan.ColumnID) ([]scan.Column, error) {
 		}
 	}
 	add(scan.KeyColumns())
-	for i, read := range r.read {
+	for i, read := range r.was {
 		if read.Live() > 0 {
 			found, err := read.Source.Columns(&scan.Work{})
 			if err != nil {
@@ -135,7 +146,7 @@ func (r *rewrite) outputs() []*part {
 	var marked []bool
 	start := 0
 	for i, p := range r.inputs {
-		if p.marks != r.read[i].Marks {
+		if p.marks != r.was[i].Marks {
 			if marked == nil {
 				marked = make([]bool, len(r.addresses))
 			}

@@ -2,7 +2,6 @@ package region
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -90,22 +89,6 @@ func (s *Shard) whileOpen(do func() error) error {
 		return s.failure
 	}
 	return do()
-}
-
-// Check verifies every segment, and returns an error for each that is damaged.
-func (s *Shard) Check(ctx context.Context) error {
-	v, err := s.Pin()
-	if err != nil {
-		return err
-	}
-	defer v.Release()
-	var problems []error
-	for _, f := range v.files.files {
-		if problems = append(problems, f.Check(ctx)); ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	return errors.Join(problems...)
 }
 
 // Files returns the number of a version's segments, and their size on the disk.

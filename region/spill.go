@@ -1,8 +1,6 @@
 package region
 
 import (
-	"fmt"
-
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pyro/pyro/fault"
@@ -25,7 +23,7 @@ func (n *Node) newSpill() (budget.File, error) {
 	if n.closed.Load() {
 		return nil, ErrClosed
 	}
-	path := n.disk.FS.PathJoin(n.segmentDir, fmt.Sprint(n.spills.Add(1), spillSuffix))
+	path := n.scratchPath()
 	file, err := n.disk.FS.Create(path, vfs.WriteCategoryUnspecified)
 	return &spill{file, n, path}, err
 }

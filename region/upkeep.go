@@ -12,6 +12,8 @@ type upkeep struct {
 	// mergeUnsettled says that segments or marks have changed since no merge was due.
 	mergeUnsettled bool
 	smallSegments  int
+	// merges counts those that have begun.
+	merges int
 	// changed is closed and replaced whenever a job ends.
 	changed     chan struct{}
 	merging     context.Context
@@ -77,6 +79,7 @@ func (s *Shard) schedule() {
 		var picked []*part
 		picked, s.smallSegments = pickMerge(s.segments, s.node.options.mergeLimit())
 		if picked != nil && s.merge.ready() && s.merging.Err() == nil {
+			s.merges++
 			s.start(s.merging, &s.merge, picked)
 		}
 		s.mergeUnsettled = picked != nil && !s.merge.running
@@ -112,6 +115,15 @@ func (s *Shard) start(ctx context.Context, j *job, inputs []*part) {
 		s.schedule()
 		s.announce()
 	})
+}
+
+// retry starts a job again that has failed, as for lack of space.
+func (s *Shard) retry() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.flush.err != nil || s.merge.err != nil {
+		s.schedule()
+	}
 }
 
 // waitForRoom holds a writer back while flushes or merges lag.

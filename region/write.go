@@ -46,14 +46,14 @@ func (s *Shard) add(ctx context.Context, c *command) error {
 		return err
 	}
 	size := c.rows.Size()
-	direct, noSpace := s.isLarge(c.rows.Len(), size), s.node.CheckSpace(size)
-	if (direct || noSpace != nil) && c.key.Writer != "" {
+	direct, full := s.isLarge(c.rows.Len(), size), s.node.CheckSpace(size)
+	if (direct || full != nil) && c.key.Writer != "" {
 		if repeated, err := s.Repeats(c.key); repeated || err != nil {
 			return err
 		}
 	}
-	if noSpace != nil {
-		return noSpace
+	if full != nil {
+		return full
 	}
 	if direct {
 		written, err := s.writeFiles(ctx, c.rows)

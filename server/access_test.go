@@ -73,6 +73,7 @@ func TestEveryCallRefusesAMissingRevokedOrWeakToken(t *testing.T) {
 		},
 		"CreateTable": {{named, write}}, "AlterTable": {{named, admin}}, "DropTable": {{named, admin}}, "GetTable": {{named, read}},
 		"ListTables": {{named, other}}, "Compact": {{named, write}}, "Check": {{named, admin}},
+		"Dump": {{named, admin}}, "Load": {{named, admin}}, "Damage": {{named, admin}}, "Mend": {{named, admin}}, "SetAside": {{named, admin}},
 		"CreateToken": {{named, root}}, "ListTokens": {{named, root}}, "RevokeToken": {{named, root}},
 		"UnfinishedSeq": {{named, read}}, "ClusterStatus": {{named, root}}, "DrainServer": {{named, root}}, "RemoveServer": {{named, root}},
 		"SplitShards": {{named, root}}, "MoveShard": {{named, root}}, "JoinSecret": {{named, root}},

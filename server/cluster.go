@@ -19,7 +19,7 @@ type ClusterOptions = cluster.Options
 
 func (s *Server) openMember(ctx context.Context, node *region.Node) error {
 	config := cluster.Config{
-		Options: s.config.Cluster, Dir: s.config.Dir, Listen: s.config.Listen, Logger: s.config.Logger,
+		Options: s.config.Cluster, Dir: s.config.Dir, Listen: s.config.Listen, Logger: s.config.Logger, ScrubEvery: s.config.ScrubEvery,
 		// All servers issue their certificates from the first one's authority, so clients need one CA file.
 		Shared: []string{caKeyFile, caFile},
 		Paced: func(ctx context.Context) context.Context {

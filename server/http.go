@@ -163,8 +163,10 @@ var statuses = map[codes.Code]int{
 // flagName matches how a message names a parameter to a user of the command.
 var flagName = regexp.MustCompile(`(^| )--([a-z])`)
 
+func withoutDashes(message string) string { return flagName.ReplaceAllString(message, "$1$2") }
+
 func errorBody(err error) []byte {
-	body, _ := json.Marshal(map[string]string{"error": flagName.ReplaceAllString(protocol.Status(err).Message(), "$1$2")}) // a status is UTF-8
+	body, _ := json.Marshal(map[string]string{"error": withoutDashes(protocol.Status(err).Message())}) // a status is UTF-8
 	return append(body, '\n')
 }
 

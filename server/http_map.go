@@ -66,7 +66,9 @@ func (e *exchange) describeTable() error {
 
 func (e *exchange) tileQuestion() (*ask.Question, error) {
 	q, _, err := e.question(ask.TileParams, false, ask.JSON, (*ask.Question).Parse)
-	q.Query.OrderBy = nil
+	if q.Query.OrderBy = nil; err == nil && !q.Given.Any("max-points") {
+		q.MaxPoints = tiles.DefaultPoints
+	}
 	return q, err
 }
 
@@ -100,7 +102,7 @@ func (e *exchange) drawTile() error {
 		return err
 	}
 	return e.respond("a tile", q.Query, "application/vnd.mapbox-vector-tile", func(r *running, w io.Writer) error {
-		data, err := tile.Draw(r.ctx, r.client.store, r.query, q.Zone)
+		data, err := tile.Draw(r.ctx, r.client.store, r.query, q.Zone, q.MaxPoints)
 		if err == nil {
 			_, err = w.Write(data)
 		}

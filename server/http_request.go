@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -67,8 +68,18 @@ func (e *exchange) parameters() (url.Values, error) {
 	if err != nil {
 		return nil, fault.Invalid.Errorf("the URL's parameters must be percent-encoded: %w", err)
 	}
+	for _, times := range [][]string{values["from"], values["to"]} {
+		for i, text := range times {
+			if strings.Contains(text, " ") {
+				times[i] = lostPlus.ReplaceAllString(text, "$1+$2")
+			}
+		}
+	}
 	return values, nil
 }
+
+// lostPlus matches a time whose offset was put into a URL as it is printed.
+var lostPlus = regexp.MustCompile(`(T[\d:.]+) (\d\d:?\d\d)$`)
 
 // addMembers adds the members of a JSON object as parameters. GeoJSON stands for the zones, where the call has use for them, or else for the shape.
 func addMembers(values url.Values, body []byte, wantsZones bool) error {
@@ -134,7 +145,7 @@ func (e *exchange) question(params []ask.Param[ask.Question], wantsZones bool, f
 }
 
 func (e *exchange) warn(format string, args ...any) {
-	text := flagName.ReplaceAllString(strings.TrimPrefix(fmt.Sprintf(format, args...), "Warning: "), "$1$2")
+	text := withoutDashes(strings.TrimPrefix(fmt.Sprintf(format, args...), "Warning: "))
 	e.w.Header().Add(warningHeader, strconv.QuoteToASCII(strings.ReplaceAll(text, "°", " degrees")))
 }
 

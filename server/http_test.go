@@ -70,13 +70,13 @@ func TestEveryKindOfBodyGivesTheSameRows(t *testing.T) {
 	answers(t, send(t, s, rows, answers(t, send(t, s, "GET /v1/tables/csv/rows?format=parquet", ""), 200)), 200)
 	answers(t, send(t, s, rows, csv+"b,2025-01-01T00:00:00Z,1,200,3\n"), 400, "line 3", "none was")
 	answers(t, send(t, s, rows+"?max-rejects=1&upsert", csv+"b,,1,2,3\n"), 200, `"stored":1,"rejected":1`)
-	answers(t, send(t, s, rows, `{"id":"a","lon":1,"lat":2}`), 400, "time")
+	answers(t, send(t, s, rows, `{"id":"a","lon":1,"lat":2}`), 400, "time=now")
 	answers(t, send(t, s, rows, onePoint[:30]), 400)
 	answers(t, send(t, s, rows, ""), 400)
-	for range 2 {
-		answers(t, send(t, s, rows+"?writer=w&seq=1", onePoint), 200)
-	}
-	answers(t, send(t, s, "GET /v1/tables/csv/rows?count", ""), 200, "2\n")
+	answers(t, send(t, s, rows, "[]"), 200, `"stored":0`)
+	answers(t, send(t, s, rows+"?writer=w&seq=5", onePoint), 200, `"stored":1`)
+	answers(t, send(t, s, rows+"?writer=w&seq=4", onePoint), 200, `"stored":0,"skipped_as_writer_is_at":5`)
+	answers(t, send(t, s, "GET /v1/tables/csv/rows?count&from=2025-01-01T01:00:00+01:00", ""), 200, "2\n")
 	for parameters, why := range map[string]string{"box=1": "unknown parameter", "id=": "empty", "limit=1&limit=2": "several", "within=/etc/hostname": "within", "where=a;b": "percent"} {
 		answers(t, send(t, s, "GET /v1/tables/csv/rows?"+parameters, ""), 400, why)
 	}

@@ -56,6 +56,8 @@ func newMetrics(s *Server, node *region.Node) *metrics {
 	m.gauge("pyro_rows", "Rows stored on this server.", overShards(func(t fanout.Facts) int64 { return t.Rows }))
 	m.gauge("pyro_segments", "Segment files.", overShards(func(t fanout.Facts) int64 { return int64(t.Segments) }))
 	m.gauge("pyro_segment_bytes", "Size of the segment files.", overShards(func(t fanout.Facts) int64 { return t.Bytes }))
+	m.gauge("pyro_damaged_files", "Segment files that are known to be damaged.", func() int64 { return int64(node.DamagedFiles()) })
+	m.gauge("pyro_disk_room_bytes", "Room for new rows on the disk, beyond its reserve.", node.Room)
 	return m
 }
 

@@ -94,7 +94,7 @@ func (r *running) finish(err *error) {
 	}
 	r.leaveLane()
 	s.metrics.rowsRead.Add(float64(r.rows.Load()))
-	if took := now.Sub(r.started); took >= s.config.SlowQuery && r.asked != askedWatch {
+	if took := now.Sub(r.started); took >= s.config.SlowQuery && r.asked != askedWatch && r.asked != askedDump {
 		s.config.Logger.Warn("slow query", "query", r.id, "table", r.query.Table, "what", r.what(), "caller", r.caller(), "took", took,
 			"rows", r.stats.RowsReturned, "rows_tested", r.stats.RowsTested, "bytes_read", r.stats.Bytes, "status", protocol.Status(*err).Code().String())
 	}

@@ -61,6 +61,9 @@ type Config struct {
 	// Stall is how long a client may leave a result unread.
 	Stall  time.Duration
 	Logger *slog.Logger
+	// ScrubRate is the bytes a second at which files are checked again, at most once in ScrubEvery.
+	ScrubRate  int64
+	ScrubEvery time.Duration
 
 	// Cluster says how to found or join one.
 	Cluster ClusterOptions
@@ -98,6 +101,7 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 	config.Memory = cmp.Or(config.Memory, region.DefaultMemory)
 	config.SlowQuery = cmp.Or(config.SlowQuery, DefaultSlowQuery)
 	config.Stall = cmp.Or(config.Stall, DefaultStall)
+	config.ScrubRate, config.ScrubEvery = cmp.Or(config.ScrubRate, region.DefaultScrubRate), cmp.Or(config.ScrubEvery, region.DefaultScrubEvery)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	if (config.CertFile == "") != (config.KeyFile == "") {
 		return nil, fault.Invalid.Errorf("a TLS certificate needs its key, and a key its certificate")
@@ -120,6 +124,7 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 		return nil, errors.Join(err, s.Shutdown(context.Background()))
 	}
 	s.background.Go(s.watchForStalls)
+	s.background.Go(func() { s.scrub(node) })
 	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
 	if s.httpAddr != "" {
 		config.Logger.Info("the map is ready", "url", s.scheme()+s.httpAddr+"/")

@@ -115,7 +115,11 @@ func (s *storeService) Delete(ctx context.Context, request *api.DeleteRequest) (
 	if err != nil {
 		return nil, err
 	}
-	deleted, err := clientOf(ctx).store.Delete(ctx, request.Table, selection, protocol.ToKey(request.Key))
+	options := []query.WriteOption{protocol.ToKey(request.Key)}
+	if request.Purge {
+		options = append(options, query.Purge)
+	}
+	deleted, err := clientOf(ctx).store.Delete(ctx, request.Table, selection, options...)
 	return &api.DeleteResponse{Deleted: deleted}, err
 }
 

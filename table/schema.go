@@ -99,6 +99,8 @@ type Schema struct {
 	Zone string
 	// Strict makes a write with an unknown column an error, where it would add the column.
 	Strict bool
+	// Retain is how long after its time a row is kept. Zero means for ever.
+	Retain time.Duration
 	// Attrs are the columns other than the keys.
 	Attrs []Field
 }

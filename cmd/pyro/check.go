@@ -1,30 +1,89 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/backup"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/importer"
 )
 
-func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "check [TABLE...]",
-		Short: "Verify the stored data",
-		Long:  "Read all that the named tables, or all tables, have stored, and verify checksums, order, bounds and indexes.",
-		RunE: func(cmd *cobra.Command, names []string) error {
-			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error { return a.check(cmd.Context(), store, names) })
-		},
-	}
+// repair is what may be done about a damaged file.
+type repair struct {
+	from     *backup.Repository
+	setAside bool
 }
 
-func (a *app) check(ctx context.Context, store pyro.Store, names []string) error {
+func (a *app) checkCommand() *cobra.Command {
+	var (
+		how     repair
+		mending bool
+		place   string
+	)
+	cmd := &cobra.Command{
+		Use:   "check [TABLE...]",
+		Short: "Verify the stored data, and repair it",
+		Long: `Read all that the named tables, or all tables, have stored, and verify checksums, order, bounds and indexes.
+In a cluster, also compare the replicas; it rebuilds a damaged one by itself.`,
+		Example: "  pyro check\n  pyro check --repair --from /mnt/backups\n  pyro check trips --repair --set-aside",
+		RunE: func(cmd *cobra.Command, names []string) (err error) {
+			g := given(cmd)
+			if err = cmp.Or(g.Needs("repair", "from", "set-aside"), g.Needs("from", "repair"), g.Needs("set-aside", "repair")); err == nil && g.Any("from") {
+				how.from, err = openBackups(cmd, place, backup.Open)
+			}
+			if err != nil {
+				return err
+			}
+			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				return a.check(cmd.Context(), store, names, func(name string) error {
+					if mending {
+						return a.repair(cmd.Context(), store, name, how)
+					}
+					return store.Check(cmd.Context(), name)
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&mending, "repair", false, "repair damaged files, as --from and --set-aside allow")
+	cmd.Flags().StringVar(&place, "from", "", "take a damaged file's copy from the backups in this `place`")
+	cmd.Flags().BoolVar(&how.setAside, "set-aside", false, "where there is no copy, keep the readable rows and give up the others")
+	addPassphraseFlag(cmd)
+	return cmd
+}
+
+// verdicts prints a line for each thing that is checked.
+type verdicts struct {
+	out    io.Writer
+	failed int64
+	err    error
+}
+
+func (v *verdicts) tell(name string, problem error) {
+	verdict := "ok"
+	if problem != nil {
+		verdict, v.failed = strings.ReplaceAll(problem.Error(), "\n", "\n  "), v.failed+1
+	}
+	_, err := fmt.Fprintf(v.out, "%s: %s\n", name, verdict)
+	v.err = cmp.Or(v.err, err)
+}
+
+func (v *verdicts) outcome(thing string) error {
+	if v.failed > 0 {
+		return fmt.Errorf("%s failed the check", importer.Count(v.failed, thing))
+	}
+	return v.err
+}
+
+func (a *app) check(ctx context.Context, store pyro.Store, names []string, check func(name string) error) error {
 	for _, name := range names {
 		if _, err := store.Table(ctx, name); errors.Is(err, fault.NotFound) {
 			return err
@@ -39,20 +98,42 @@ func (a *app) check(ctx context.Context, store pyro.Store, names []string) error
 			names = append(names, t.Name)
 		}
 	}
-	var failed int64
+	v := verdicts{out: a.out}
 	for _, name := range names {
-		verdict := "ok"
-		if err := store.Check(ctx, name); ctx.Err() != nil {
+		problem := check(name)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if err != nil {
-			verdict, failed = strings.ReplaceAll(err.Error(), "\n", "\n  "), failed+1
 		}
-		if _, err := fmt.Fprintf(a.out, "%s: %s\n", name, verdict); err != nil {
-			return err
+		v.tell(name, problem)
+	}
+	return v.outcome("table")
+}
+
+// repair returns what is still wrong afterwards.
+func (a *app) repair(ctx context.Context, store pyro.Store, name string, how repair) error {
+	files, err := store.Damage(ctx, name)
+	problems := []error{err}
+	for _, damage := range files {
+		a.say("%s", damage.Cause)
+		if err = fault.NotFound; how.from != nil {
+			err = how.from.Mend(ctx, store, name, damage)
+		}
+		switch {
+		case err == nil:
+			a.say("  Replaced it by its copy. No row is lost.")
+		case !errors.Is(err, fault.NotFound):
+			problems = append(problems, err)
+		case !how.setAside:
+			problems = append(problems, fmt.Errorf("no backup has %s, which is newer; give --set-aside, or restore the table", damage.File))
+		default:
+			lost, err := store.SetAside(ctx, name, damage.File)
+			if problems = append(problems, err); err == nil && lost.Rows == 0 {
+				a.say("  Rewrote it. No row is lost.")
+			} else if err == nil {
+				a.say("  Lost %s of its %d, from %s in the box %s. What is left of the file is in the folder 'damaged'.",
+					importer.Count(lost.Rows, "row"), damage.Rows, describePeriod(lost.First, lost.Last, time.UTC), describeBounds(lost.Bounds))
+			}
 		}
 	}
-	if failed > 0 {
-		return fmt.Errorf("%s failed the check", importer.Count(failed, "table"))
-	}
-	return nil
+	return errors.Join(problems...)
 }

@@ -14,8 +14,8 @@ import (
 
 func (a *app) deleteCommand() *cobra.Command {
 	var (
-		q        *ask.Question
-		all, yes bool
+		q               *ask.Question
+		all, yes, purge bool
 	)
 	cmd := &cobra.Command{
 		Use:     "delete TABLE",
@@ -48,9 +48,16 @@ func (a *app) deleteCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				rows, err := store.Delete(ctx, name, selection)
+				var options []query.WriteOption
+				if purge {
+					options = append(options, query.Purge)
+				}
+				rows, err := store.Delete(ctx, name, selection, options...)
 				if err == nil {
 					a.say("Deleted %s from %q.", importer.Count(rows, "row"), name)
+				}
+				if err == nil && purge {
+					a.say("No file of the table has the bytes of a deleted row. Earlier backups still do.")
 				}
 				return wrongCallIfInvalid(err)
 			})
@@ -58,6 +65,7 @@ func (a *app) deleteCommand() *cobra.Command {
 	}
 	q = a.newQuestion(cmd, ask.SelectionParams)
 	cmd.Flags().BoolVar(&all, "all", false, "delete every row, and keep the table")
+	cmd.Flags().BoolVar(&purge, "purge", false, "return only once the rows' bytes are gone from every file and replica")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row, or by a box that goes the long way round")
 	return cmd
 }

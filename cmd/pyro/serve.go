@@ -8,18 +8,20 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/ask"
+	"github.com/pyro/pyro/region"
 	"github.com/pyro/pyro/server"
 )
 
 type serveFlags struct {
 	server.Config
-	drain               time.Duration
-	logFormat, logLevel string
-	cluster             memberFlags
+	drain                          time.Duration
+	logFormat, logLevel, scrubRate string
+	cluster                        memberFlags
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -54,6 +56,9 @@ another. Such a server also uses the five ports above --listen's. Each flag can 
 	f.SlowQuery, f.Stall, f.drain = server.DefaultSlowQuery, server.DefaultStall, 20*time.Second
 	flags.Var((*ask.Duration)(&f.SlowQuery), "slow-query", "log queries that take this long")
 	flags.Var((*ask.Duration)(&f.Stall), "stall", "end a query whose client reads nothing for this long")
+	f.ScrubEvery = region.DefaultScrubEvery
+	flags.Var((*ask.Duration)(&f.ScrubEvery), "scrub-every", "check every file, and compare replicas, this often")
+	flags.StringVar(&f.scrubRate, "scrub-rate", "8MiB", "the `size` that is checked in a second")
 	flags.Var((*ask.Duration)(&f.drain), "drain", "how long calls may go on after SIGTERM")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -79,6 +84,10 @@ func (f *serveFlags) logger(c *console) (*slog.Logger, error) {
 func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.SlowQuery <= 0 || f.Stall < time.Second || f.drain < 0 {
 		return ask.Usagef("--slow-query must be above zero, --stall a second or more, and --drain not negative")
+	}
+	rate, err := humanize.ParseBytes(f.scrubRate)
+	if f.ScrubRate = int64(rate); err != nil || f.ScrubRate <= 0 || f.ScrubEvery <= 0 {
+		return ask.Usagef("--scrub-rate must be a size such as 8MiB, and --scrub-every above zero")
 	}
 	if f.Logger, err = f.logger(a.console); err != nil {
 		return err

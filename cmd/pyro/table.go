@@ -76,6 +76,9 @@ func describeSize(info query.TableInfo) string {
 func describeTable(info query.TableInfo, zone *time.Location) []byte {
 	text := fmt.Appendf(nil, "table    %s\nzone     %s\nstrict   %t\nrows     %s\nsize     %s\n", info.Name, zoneName(info.Schema), info.Strict,
 		humanize.Comma(info.Rows), describeSize(info))
+	if info.Retain > 0 {
+		text = fmt.Appendf(text, "retain   %v\n", (*ask.Duration)(&info.Retain))
+	}
 	if info.Rows > 0 {
 		text = fmt.Appendf(text, "times    %s\nbounds   %s\n", describePeriod(info.First, info.Last, zone), describeBounds(info.Bounds))
 	}
@@ -148,7 +151,8 @@ Every table has the columns time, lon, lat and id.`,
 type alterFlags struct {
 	add, drop, rename []string
 	zone              string
-	strict            bool
+	strict, yes       bool
+	retain            string
 }
 
 func (f *alterFlags) parse(cmd *cobra.Command, name string) (change query.Alteration, err error) {
@@ -166,6 +170,11 @@ func (f *alterFlags) parse(cmd *cobra.Command, name string) (change query.Altera
 	if cmd.Flag("strict").Changed {
 		change.Strict = &f.strict
 	}
+	if cmd.Flag("retain").Changed {
+		if change.Retain = new(time.Duration); f.retain != "forever" && ((*ask.Duration)(change.Retain).Set(f.retain) != nil || *change.Retain < time.Second) {
+			return change, ask.Usagef("--retain is %q: give a duration like 90d, 52w or 36h, or forever", f.retain)
+		}
+	}
 	change.Add, err = parseFields(f.add)
 	return change, cmp.Or(err, given(cmd).RefuseEmpty("tz"), checkNewTable(name, f.zone))
 }
@@ -174,8 +183,8 @@ func (a *app) alterCommand() *cobra.Command {
 	var f alterFlags
 	cmd := &cobra.Command{
 		Use:     "alter TABLE",
-		Short:   "Change a table's columns, time zone or strictness",
-		Example: "  pyro table alter trips --rename fare_amount=fare --drop extra --add note:text",
+		Short:   "Change a table's columns, time zone, strictness or retention",
+		Example: "  pyro table alter trips --rename fare_amount=fare --drop extra --add note:text\n  pyro table alter vans --retain 90d",
 		Args:    takes("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			change, err := f.parse(cmd, args[0])
@@ -183,6 +192,9 @@ func (a *app) alterCommand() *cobra.Command {
 				return err
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
+				if err := a.confirmRetention(cmd.Context(), store, args[0], change.Retain, f.yes); err != nil {
+					return err
+				}
 				if err := store.AlterTable(cmd.Context(), args[0], change); err != nil {
 					return err
 				}
@@ -197,8 +209,27 @@ func (a *app) alterCommand() *cobra.Command {
 	flags.StringSliceVar(&f.rename, "rename", nil, "rename a column, `OLD=NEW`")
 	flags.StringVar(&f.zone, "tz", "", "set the time `zone`; stored times stay the same instants")
 	flags.BoolVar(&f.strict, "strict", false, "refuse rows with an unknown column; --strict=false allows them again")
-	cmd.MarkFlagsOneRequired("add", "drop", "rename", "tz", "strict")
+	flags.StringVar(&f.retain, "retain", "", "remove rows once they are this old, a `duration` like 90d; or forever")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before --retain removes rows")
+	cmd.MarkFlagsOneRequired("add", "drop", "rename", "tz", "strict", "retain")
 	return cmd
+}
+
+// confirmRetention says how many rows a new retention removes at once, and asks if there are any.
+func (a *app) confirmRetention(ctx context.Context, store pyro.Store, name string, retain *time.Duration, yes bool) error {
+	if retain == nil || *retain == 0 {
+		return nil
+	}
+	cutoff := time.Now().Add(-*retain)
+	rows, err := store.Count(ctx, pyro.Query{Table: name, During: pyro.Before(cutoff)})
+	action := fmt.Sprintf("remove %s of %q from before %s, and others as they grow old", importer.Count(rows, "row"), name, cutoff.UTC().Format(time.RFC3339))
+	if err != nil {
+		return err
+	} else if yes || rows == 0 {
+		a.say("This will %s.", action)
+		return nil
+	}
+	return a.confirm(ctx, action)
 }
 
 func (a *app) dropCommand() *cobra.Command {

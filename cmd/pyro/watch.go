@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/query"
 )
@@ -41,7 +44,7 @@ and cursor. To go on later without a gap or a repeat, give the last cursor to --
 				if err == nil {
 					_, err = a.out.Write(text)
 				}
-				if err != nil && cursor != "" {
+				if err != nil && cursor != "" && !errors.Is(err, fault.NotFound) {
 					a.say("To go on from here, add --resume %s", cursor)
 				}
 				if err != nil && ctx.Err() == nil {

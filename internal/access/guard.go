@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"slices"
 
@@ -118,6 +119,27 @@ func (g *guard) Compact(ctx context.Context, name string) error {
 
 func (g *guard) Check(ctx context.Context, name string) error {
 	return g.do(Admin, name, func() error { return g.store.Check(ctx, name) })
+}
+
+func (g *guard) Dump(ctx context.Context, name string, known []string, to io.Writer) error {
+	// The files also have rows that were deleted, and columns that were dropped.
+	return g.do(Admin, name, func() error { return g.store.Dump(ctx, name, known, to) })
+}
+
+func (g *guard) Load(ctx context.Context, name string, options query.LoadOptions, from io.Reader) error {
+	return g.do(Admin, name, func() error { return g.store.Load(ctx, name, options, from) })
+}
+
+func (g *guard) Damage(ctx context.Context, name string) ([]query.Damage, error) {
+	return g.get(Admin, name, func() ([]query.Damage, error) { return g.store.Damage(ctx, name) })
+}
+
+func (g *guard) Mend(ctx context.Context, name, file string, from io.Reader) error {
+	return g.do(Admin, name, func() error { return g.store.Mend(ctx, name, file, from) })
+}
+
+func (g *guard) SetAside(ctx context.Context, name, file string) (query.Damage, error) {
+	return g.get(Admin, name, func() (query.Damage, error) { return g.store.SetAside(ctx, name, file) })
 }
 
 func (g *guard) Close() error { return nil }

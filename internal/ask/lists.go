@@ -66,5 +66,7 @@ var (
 		{"resume", "go on after this `cursor`, from a watch with the same selection", func(q *Question) any { return &q.Resume }},
 		{"format", "the `format`: table, csv or ndjson (default: a table on a terminal; else csv)", func(q *Question) any { return &q.Output.Name }},
 	})
-	TileParams = slices.Concat(filterParams, latestParams, []param{selectParam})
+	TileParams = slices.Concat(filterParams, latestParams, []param{
+		selectParam, {"max-points", "", func(q *Question) any { return &q.MaxPoints }},
+	})
 )

@@ -28,6 +28,7 @@ type Question struct {
 	Output       Output
 	Count, Track bool
 	Resume       string
+	MaxPoints    int64
 	shapes
 	from, to, nearest, zones, zoneName string
 	visits                             query.Visits

@@ -63,6 +63,9 @@ func (d *Duration) String() string {
 	if *d == 0 {
 		return "0" // which help does not show as a default
 	}
+	if days := time.Duration(*d) / (24 * time.Hour); days*24*time.Hour == time.Duration(*d) {
+		return strconv.Itoa(int(days)) + "d"
+	}
 	return time.Duration(*d).String()
 }
 

@@ -43,6 +43,8 @@ func (m *Member) serve(listener net.Listener) {
 	surveyMethod.Handle(s, m.survey)
 	s.Handle(askMethod, m.answer)
 	s.Handle(writeMethod, m.answerWrite)
+	digestMethod.Handle(s, m.digest)
+	s.Handle(dumpMethod, m.answerDump)
 	s.Handle(feedMethod, m.answerFeed)
 	s.Handle(snapshotMethod, m.receiveSnapshot)
 	for bulk, method := range raftMethods {
@@ -186,8 +188,8 @@ func (m *Member) inspect(ctx context.Context, _ uint64, request inspection) (all
 }
 
 type upkeep struct {
-	Table uint64
-	Check bool
+	Table        uint64
+	Check, Purge bool
 	// Revision, if set, asks only that the server know the table as of then.
 	Revision int64
 }
@@ -215,7 +217,7 @@ func (m *Member) everywhere(ctx context.Context, request upkeep) error {
 	problems := make([]error, len(members))
 	for i, server := range members {
 		all.Go(func() error {
-			if _, err := m.ask(ctx, server.ID, upkeepMethod, m.upkeep, request); err != nil && m.isUp(server.ID) {
+			if _, err := m.ask(ctx, server.ID, upkeepMethod, m.upkeep, request); err != nil && (request.Purge || m.isUp(server.ID)) {
 				problems[i] = fmt.Errorf("on %s: %w", server.Address, err)
 			}
 			return nil
@@ -230,10 +232,17 @@ func (m *Member) upkeep(ctx context.Context, _ uint64, request upkeep) (struct{}
 	} else if request.Revision != 0 {
 		return struct{}{}, nil
 	}
-	return struct{}{}, m.host.EachShard(request.Table, func(shard *region.Shard) error {
+	if request.Purge {
+		return struct{}{}, m.host.Purge(ctx, request.Table)
+	}
+	err := m.host.EachShard(request.Table, func(shard *region.Shard) error {
 		if request.Check {
 			return shard.Check(ctx)
 		}
 		return shard.Compact(ctx)
 	})
+	if err == nil && request.Check {
+		err = m.compareLed(ctx, request.Table, false)
+	}
+	return struct{}{}, err
 }

@@ -57,6 +57,8 @@ type Config struct {
 	Options
 	Dir, Listen string
 	Logger      *slog.Logger
+	// ScrubEvery is the time between two comparisons of a shard's replicas.
+	ScrubEvery time.Duration
 	// Tokens are the directory's own, which Init makes the cluster's. SetTokens is told of the cluster's from then on.
 	Tokens    []byte
 	SetTokens func([]byte) error

@@ -82,7 +82,7 @@ func Start(ctx context.Context, node *region.Node, config Config) (_ *Member, er
 	config.Advertise = cmp.Or(config.Advertise, config.Listen)
 	config.LostAfter = cmp.Or(config.LostAfter, DefaultLostAfter)
 	m := &Member{config: config, node: node, boot: rand.Uint64(), failed: make(chan error, 1), copies: semaphore.NewWeighted(copiesPerServer)}
-	m.copyRate = rate.NewLimiter(rate.Limit(cmp.Or(config.CopyRate, DefaultCopyRate)), chunkBytes)
+	m.copyRate = rate.NewLimiter(rate.Limit(cmp.Or(config.CopyRate, DefaultCopyRate)), protocol.ChunkBytes)
 	if m.setHot(nil); config.MaxRate > 0 {
 		m.serviceRate = rate.NewLimiter(rate.Limit(config.MaxRate), 1+config.MaxRate/50)
 	}
@@ -123,7 +123,7 @@ func (m *Member) start(ctx context.Context) error {
 	}
 	m.serve(listener)
 	m.host.Start()
-	for _, job := range []func(){m.tendReplicas, m.tendSplits, m.tendEtcd, m.control} {
+	for _, job := range []func(){m.tendReplicas, m.tendSplits, m.tendEtcd, m.control, m.scrub, m.expire} {
 		m.jobs.Go(job)
 	}
 	m.awaitFirstPolls(ctx)

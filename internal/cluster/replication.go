@@ -3,20 +3,18 @@ package cluster
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/consensus"
 	"github.com/pyro/pyro/internal/peer"
+	"github.com/pyro/pyro/internal/protocol"
 )
 
 const (
 	snapshotMethod  = "Snapshot"
-	chunkBytes      = 256 << 10
 	copiesPerServer = 2
 )
 
@@ -55,13 +53,13 @@ func (m *Member) sendSnapshot(ctx context.Context, server uint64, snapshot conse
 		if err != nil {
 			return err
 		}
-		chunks := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error {
+		chunks := bufio.NewWriterSize(protocol.ChunkWriter(func(chunk []byte) error {
 			if err := m.copyRate.WaitN(ctx, len(chunk)); err != nil {
 				return err
 			}
 			m.copied.Add(int64(len(chunk)))
 			return stream.Send(bytes.Clone(chunk))
-		}), chunkBytes)
+		}), protocol.ChunkBytes)
 		if err := errors.Join(stream.Send(header), files(chunks), chunks.Flush()); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
@@ -73,18 +71,6 @@ func (m *Member) sendSnapshot(ctx context.Context, server uint64, snapshot conse
 	})
 }
 
-type chunkWriter func([]byte) error
-
-func (w chunkWriter) Write(data []byte) (n int, err error) {
-	for chunk := range slices.Chunk(data, chunkBytes) {
-		if err := w(chunk); err != nil {
-			return n, err
-		}
-		n += len(chunk)
-	}
-	return n, nil
-}
-
 func (m *Member) receiveSnapshot(ctx context.Context, _ uint64, stream peer.Stream) error {
 	offer, err := stream.Receive()
 	if err != nil {
@@ -93,22 +79,6 @@ func (m *Member) receiveSnapshot(ctx context.Context, _ uint64, stream peer.Stre
 	return m.host.ReceiveSnapshot(ctx, offer, func() ([]byte, io.Reader, error) {
 		_ = stream.Send(nil) // Receive says why
 		header, err := stream.Receive()
-		return header, &chunkReader{stream: stream}, err
+		return header, protocol.ReadChunks(stream.Receive), err
 	})
-}
-
-type chunkReader struct {
-	stream peer.Stream
-	rest   []byte
-}
-
-func (r *chunkReader) Read(dst []byte) (n int, err error) {
-	if len(r.rest) == 0 {
-		if r.rest, err = r.stream.Receive(); len(r.rest) == 0 {
-			return 0, cmp.Or(err, io.ErrUnexpectedEOF)
-		}
-	}
-	n = copy(dst, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
 }

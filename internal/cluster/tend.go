@@ -86,3 +86,5 @@ func (m *Member) split(id consensus.ShardID, at uint64) bool {
 	}
 	return done
 }
+
+func (m *Member) expire() { m.Store.Expire(m.ctx, m.config.Logger, m.controlling.Load) }

@@ -73,6 +73,12 @@ func (r *replica) applyFirst(entries []*raftpb.Entry) error {
 		if err := r.addStep(&run, &next, &e); err != nil {
 			return err
 		}
+		if e.witness {
+			if err = r.follow(&run, next.Revision); err == nil {
+				r.keepRows(e.proposal)
+			}
+			return err
+		}
 	}
 	return r.follow(&run, next.Revision)
 }
@@ -90,6 +96,7 @@ func (r *replica) addStep(run *writeRun, next *applied, e *entry) (err error) {
 	switch {
 	case e.Span != next.Span:
 		refusal = r.unavailable("has split")
+	case e.witness:
 	case len(e.Condition) > 0 && e.Revision < next.Revision:
 		refusal = fanout.ErrOutdated
 	case len(e.Condition) > 0:

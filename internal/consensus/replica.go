@@ -3,6 +3,7 @@ package consensus
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -41,6 +42,9 @@ type replica struct {
 	broken           error
 	// floor is the last entry that no other replica needs.
 	floor uint64
+	// A purge needs the log cut up to mustCut. storedCut is how far the disk has followed.
+	mustCut, storedCut uint64
+	witnessed          atomic.Pointer[witnessed]
 	// failedCopy is a replica that could not be sent a snapshot just now.
 	failedCopy uint64
 	// version is the host's when the replica's status last changed.

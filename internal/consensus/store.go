@@ -61,7 +61,7 @@ func (r *replica) storeEntries(messages []*raftpb.Message) error {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.log.vote = next
+	r.log.vote, r.storedCut = next, next.cutIndex
 	for _, m := range messages {
 		for _, e := range m.Entries {
 			r.log.add(e, true)
@@ -88,7 +88,9 @@ func (r *replica) cutLog() {
 	if r.asleep {
 		step = idleCutBytes
 	}
-	if r.log.bytesThrough(through) >= min(step, r.host.config.LogBytes/4+1) {
+	if r.log.vote.cutIndex < r.mustCut && r.mustCut <= applied {
+		r.log.cut(max(through, r.mustCut))
+	} else if r.log.bytesThrough(through) >= min(step, r.host.config.LogBytes/4+1) {
 		r.log.cut(through)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/plan"
@@ -23,6 +24,9 @@ type definition struct {
 	Columns    []column // the keys first
 	NextColumn scan.ColumnID
 	Dropped    []scan.ColumnID
+	// Rows are hidden once they are older than Retain, or if they are from before Floor. Both are microseconds.
+	Retain int64  `json:",omitzero"`
+	Floor  *int64 `json:",omitzero"`
 	// Watched is the time, in seconds, until which a cluster's servers add their writes to the feed.
 	Watched int64 `json:",omitzero"`
 
@@ -45,7 +49,7 @@ func newDefinition(schema table.Schema) (*definition, error) {
 		return nil, err
 	}
 	d := &definition{Version: definitionVersion, Name: schema.Name, byName: map[string]int{}}
-	return d, d.alter(query.Alteration{Add: schema.Fields(), Zone: &schema.Zone, Strict: &schema.Strict})
+	return d, d.alter(query.Alteration{Add: schema.Fields(), Zone: &schema.Zone, Strict: &schema.Strict, Retain: &schema.Retain})
 }
 
 func decodeDefinition(data []byte) (*definition, error) {
@@ -77,7 +81,7 @@ func (d *definition) clone() *definition {
 }
 
 func (d *definition) schema() table.Schema {
-	schema := table.Schema{Name: d.Name, Zone: d.Zone, Strict: d.Strict}
+	schema := table.Schema{Name: d.Name, Zone: d.Zone, Strict: d.Strict, Retain: time.Duration(d.Retain) * time.Microsecond}
 	for _, c := range d.Columns[scan.FirstAttr:] {
 		schema.Attrs = append(schema.Attrs, table.Field{Name: c.Name, Type: c.Type})
 	}
@@ -143,6 +147,11 @@ func (d *definition) alter(change query.Alteration) error {
 	}
 	if change.Strict != nil {
 		d.Strict = *change.Strict
+	}
+	if change.Retain != nil {
+		if err := d.setRetention(*change.Retain); err != nil {
+			return err
+		}
 	}
 	if change.Zone != nil {
 		d.Zone = *change.Zone

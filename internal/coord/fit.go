@@ -42,6 +42,9 @@ func (d *definition) fit(rows *table.Batch) (*definition, *scan.Batch, error) {
 		}
 		fitted.Columns, fitted.IDs = append(fitted.Columns, values), append(fitted.IDs, c.ID)
 	}
+	if err := d.refuseExpired(fitted); err != nil {
+		return nil, nil, err
+	}
 	if next != d {
 		next.index()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
@@ -45,6 +46,11 @@ func OnNode(node *region.Node) (*Store, error) {
 	for _, shard := range node.Shards() {
 		var d *definition
 		label, err := shard.Label()
+		if records, failure := shard.Records(); err == nil && failure == nil && label == nil && records.Note == nil {
+			if err = shard.Drop(); err == nil { // a restore was cut short
+				continue
+			}
+		}
 		if err == nil {
 			d, err = decodeDefinition(label)
 		}
@@ -56,6 +62,13 @@ func OnNode(node *region.Node) (*Store, error) {
 	s := &Store{}
 	s.home = &local{store: s, node: node}
 	s.tables.Store(&tables)
+	var expiring sync.WaitGroup
+	ctx, cancel := context.WithCancel(context.Background())
+	expiring.Go(func() { s.Expire(ctx, node.Logger(), func() bool { return true }) })
+	s.stopExpiring = func() {
+		cancel()
+		expiring.Wait()
+	}
 	return s, nil
 }
 
@@ -173,6 +186,20 @@ func (l *local) note(ctx context.Context, t *entry, note []byte) error {
 
 func (*local) readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error) {
 	return t.shard.ReadFeed(ctx, request)
+}
+
+func (*local) announce(context.Context, *entry) error { return nil }
+
+func (l *local) purge(ctx context.Context, t *entry) error {
+	if err := t.shard.Note(region.PurgeNote); err != nil {
+		return err
+	} else if t.shard.IsWatched() {
+		time.Sleep(watchersGrace)
+	}
+	if err := t.shard.Purge(ctx); err != nil {
+		return err
+	}
+	return l.node.PurgeLog(ctx, []*region.Shard{t.shard})
 }
 
 func (*local) compact(ctx context.Context, t *entry) error { return t.shard.Compact(ctx) }

@@ -12,7 +12,11 @@ func (s *Store) begin(ctx context.Context, q *query.Query) (*entry, error) {
 	if q.Stats != nil {
 		*q.Stats = query.Stats{}
 	}
-	return s.find(ctx, q.Table)
+	t, err := s.find(ctx, q.Table)
+	if err == nil {
+		t.definition.Load().hideExpired(&q.During)
+	}
+	return t, err
 }
 
 // Query streams the result of a query.

@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"encoding/json/v2"
 	"errors"
+	"io"
 	"sync"
 	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/dump"
 	"github.com/pyro/pyro/internal/fanout"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/query"
@@ -28,6 +30,12 @@ type Cluster interface {
 	Condition(t fanout.Table, selection query.Selection, now time.Time) ([]byte, error)
 	// Announce returns once every server that is up knows a table's revision.
 	Announce(ctx context.Context, t fanout.Table) error
+	// Dump writes the records of all a table's shards, and returns the newest revision that any has seen.
+	Dump(ctx context.Context, table uint64, known []string, to io.Writer) (int64, error)
+	// Unpack is that of region.Node.
+	Unpack(ctx context.Context, record *dump.Segment, from io.Reader) (*scan.Batch, error)
+	// Purge is that of every replica. It fails if a server is down.
+	Purge(ctx context.Context, table uint64) error
 	// Compact and Check are those of every replica whose server is up.
 	Compact(ctx context.Context, table uint64) error
 	Check(ctx context.Context, table uint64) error
@@ -86,6 +94,7 @@ func (s *Store) SetTables(all []Stored) error {
 // Outline is what a cluster's servers need to know of a definition.
 type Outline struct {
 	Name     string
+	Columns  []scan.Column
 	Dropped  []scan.ColumnID
 	Revision int64
 }
@@ -95,7 +104,7 @@ func (s *Store) Outlines() map[uint64]Outline {
 	outlines := map[uint64]Outline{}
 	for _, t := range *s.tables.Load() {
 		d := t.definition.Load()
-		outlines[t.id] = Outline{d.Name, d.Dropped, d.revision}
+		outlines[t.id] = Outline{d.Name, d.planned.Columns.Columns, d.Dropped, d.revision}
 	}
 	return outlines
 }
@@ -149,7 +158,7 @@ func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Ba
 		if err := fanout.Add(ctx, s.cluster, t.at(d), rows, replace, key); err != nil || rows.Len() == 0 || !t.definition.Load().isWatched() {
 			return err
 		}
-		return fanout.Publish(ctx, s.cluster, t.at(d), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendArrival(dst, rows, replace, key) })
+		return fanout.Publish(ctx, s.cluster, t.at(d), key, true, func(dst []byte, key query.RetryKey) []byte { return region.AppendArrival(dst, rows, replace, key) })
 	})
 }
 
@@ -167,13 +176,30 @@ func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
 		})
 	}
 	if err == nil {
-		err = s.cluster.Announce(ctx, t.at(t.definition.Load()))
+		err = s.announce(ctx, t)
 	}
 	if err != nil {
 		return err
 	}
+	return s.publishNote(ctx, t, note)
+}
+
+func (s *spread) announce(ctx context.Context, t *entry) error {
+	return s.cluster.Announce(ctx, t.at(t.definition.Load()))
+}
+
+func (s *spread) purge(ctx context.Context, t *entry) error {
+	if err := s.publishNote(ctx, t, region.PurgeNote); err != nil {
+		return err
+	} else if t.definition.Load().isWatched() {
+		time.Sleep(watchersGrace)
+	}
+	return s.cluster.Purge(ctx, t.id)
+}
+
+func (s *spread) publishNote(ctx context.Context, t *entry, note []byte) error {
 	return s.keyed(query.RetryKey{}, func(key query.RetryKey) error {
-		return fanout.Publish(ctx, s.cluster, t.at(t.definition.Load()), key, func(dst []byte, key query.RetryKey) []byte { return region.AppendNote(dst, note, key) })
+		return fanout.Publish(ctx, s.cluster, t.at(t.definition.Load()), key, len(note) > len(region.PurgeNote), func(dst []byte, key query.RetryKey) []byte { return region.AppendNote(dst, note, key) })
 	})
 }
 

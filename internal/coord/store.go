@@ -4,6 +4,7 @@ package coord
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -26,6 +27,8 @@ type Store struct {
 	// open is held shared by every write, so that Close can wait for them.
 	open   sync.RWMutex
 	closed atomic.Bool
+	// stopExpiring, on one machine, returns once Expire has.
+	stopExpiring func()
 }
 
 var _ query.Store = (*Store)(nil)
@@ -58,6 +61,12 @@ type home interface {
 	note(ctx context.Context, t *entry, note []byte) error
 	readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error)
 
+	// announce returns once every server knows a table as this one does.
+	announce(ctx context.Context, t *entry) error
+	purge(ctx context.Context, t *entry) error
+	dump(ctx context.Context, t *entry, known []string, to io.Writer) error
+	load(ctx context.Context, r restoring) error
+
 	compact(ctx context.Context, t *entry) error
 	check(ctx context.Context, t *entry) error
 	close() error
@@ -78,6 +87,9 @@ type deletion struct {
 
 // Close waits for writes in progress, and frees the directory.
 func (s *Store) Close() error {
+	if s.stopExpiring != nil {
+		s.stopExpiring()
+	}
 	s.open.Lock()
 	defer s.open.Unlock()
 	s.closed.Store(true)

@@ -27,14 +27,20 @@ func (s *Store) CreateTable(ctx context.Context, schema table.Schema) error {
 
 // AlterTable changes a table's columns or settings.
 func (s *Store) AlterTable(ctx context.Context, name string, change query.Alteration) error {
-	return s.change(ctx, func() (*edit, error) {
-		t, err := s.known(name)
-		if err != nil {
+	var t *entry
+	err := s.change(ctx, func() (_ *edit, err error) {
+		if t, err = s.known(name); err != nil {
 			return nil, err
 		}
 		d := t.definition.Load().clone()
 		return &edit{t, d}, d.alter(change)
 	})
+	if err != nil || change.Retain == nil {
+		return err
+	} else if err := s.home.announce(ctx, t); err != nil {
+		return err
+	}
+	return s.expire(ctx, t)
 }
 
 // DropTable removes a table and its rows.

@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +20,9 @@ import (
 
 const (
 	// A watch that has nothing to tell gives its cursor every quietTime.
-	quietTime      = 10 * time.Second
+	quietTime = 10 * time.Second
+	// watchersGrace lets running watches pass the place up to which a purge cuts the feed.
+	watchersGrace  = time.Second
 	mostUpdateRows = 4096
 )
 
@@ -116,7 +119,9 @@ func (w *watcher) step() error {
 		err = region.ErrExpired // writes may have passed the feed by since
 	}
 	for i := 0; i < len(arrivals) && err == nil; i++ {
-		if a := &arrivals[i]; a.Rows != nil {
+		if a := &arrivals[i]; bytes.Equal(a.Note, region.PurgeNote) {
+			err = w.forgetErased()
+		} else if a.Rows != nil {
 			w.unnoted += a.Next - a.Place
 			if err = w.take(a); err != nil && !errors.Is(err, errStopped) && w.out.Len() > 0 {
 				cursors := w.out.Columns[len(w.out.Columns)-1].Texts

@@ -1,8 +1,10 @@
 package coord
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -121,6 +123,23 @@ func (w *watcher) replay(id string, from, to int64, latest bool) error {
 	return nil
 }
 
+// forgetErased keeps only the ids that the table still has, and makes a note due at once.
+func (w *watcher) forgetErased() error {
+	w.unnoted, w.triedAt = math.MaxUint32, time.Time{}
+	if w.Rows {
+		return nil
+	}
+	stored := map[string]bool{}
+	for row, err := range table.Records(w.store.Query(w.ctx, query.Query{Table: w.Table, Latest: true, During: query.Before(time.UnixMicro(table.MaxTime)), Columns: []string{table.ID}})) {
+		if err != nil {
+			return err
+		}
+		stored[row.ID()] = true
+	}
+	w.fences.Keep(stored)
+	return nil
+}
+
 func (w *watcher) resume() (err error) {
 	if w.resumed, err = watch.ParseCursor(w.Resume); err != nil {
 		return err
@@ -132,7 +151,7 @@ func (w *watcher) resume() (err error) {
 		if arrivals, request.From, err = w.read(request); err == nil && len(arrivals) == 0 {
 			err = region.ErrExpired
 		}
-		if i := slices.IndexFunc(arrivals, func(a region.Arrival) bool { return a.Note != nil }); i >= 0 {
+		if i := slices.IndexFunc(arrivals, func(a region.Arrival) bool { return bytes.HasPrefix(a.Note, request.Note) }); i >= 0 {
 			w.noteSize, err = uint64(len(arrivals[i].Note)), w.note.Decode(arrivals[i].Note, &w.fences)
 		}
 	}

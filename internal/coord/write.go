@@ -93,6 +93,9 @@ func (s *Store) Delete(ctx context.Context, name string, rows query.Selection, o
 		for again := err == nil; again; again = errors.Is(err, region.ErrOutdated) {
 			deleted, err = s.delete(ctx, t, rows, key)
 		}
+		if err == nil && query.NewWriteOptions(options).Purge {
+			err = s.home.purge(ctx, t)
+		}
 		return err
 	})
 	return deleted, err

@@ -173,7 +173,10 @@ func (c *coordinator) runHere() error {
 		return ErrOutdated
 	}
 	h := holder{ctx: c.ctx, memory: c.Memory, pins: pins, query: c.query, plan: c.plan}
-	return h.runWhole(&c.result)
+	if err = h.runWhole(&c.result); errors.Is(err, fault.Corrupt) {
+		return &setback{Failure{c.sites[0].Server, err, time.Now()}}
+	}
+	return err
 }
 
 var errStopped = errors.New("no more rows are wanted")

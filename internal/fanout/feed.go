@@ -21,10 +21,10 @@ func atFirstShard(ctx context.Context, shards Shards, table uint64, do func(Site
 }
 
 // Publish makes a write to the feed. The command gets a key of its own, since the same shard may have taken rows under this one.
-func Publish(ctx context.Context, shards Shards, t Table, key query.RetryKey, command func([]byte, query.RetryKey) []byte) error {
+func Publish(ctx context.Context, shards Shards, t Table, key query.RetryKey, needsRoom bool, command func([]byte, query.RetryKey) []byte) error {
 	key = query.RetryKey{Writer: key.Writer + "\x00feed", Seq: key.Seq, Lasting: key.Lasting}
 	return atFirstShard(ctx, shards, t.ID, func(site Site) error {
-		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, NewRows: true, Keys: translator.Span{To: 1}}
+		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, NewRows: needsRoom, Keys: translator.Span{To: 1}}
 		_, err := shards.Write(ctx, site.Server, w, func(dst []byte) ([]byte, error) { return command(dst, key), nil })
 		return err
 	})

@@ -103,7 +103,7 @@ func (g *gathering) after(a *attempt) (next []*attempt, err error) {
 		return nil, errCoverage
 	case g.ctx.Err() != nil:
 		return nil, g.ctx.Err()
-	case !errors.Is(a.err, fault.Unavailable):
+	case !mayDoElsewhere(a.err):
 		return nil, a.err
 	}
 	failure := Failure{a.site.Server, a.err, time.Now()}
@@ -192,4 +192,9 @@ func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("a query panicked: %v\n%s", cause, debug.Stack())
 	}
+}
+
+// mayDoElsewhere reports whether another replica may be able to do what one could not.
+func mayDoElsewhere(err error) bool {
+	return errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Corrupt)
 }

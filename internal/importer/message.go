@@ -16,11 +16,12 @@ const Now = "now"
 
 // Parse returns the rows of a message, for one write to a table. A message is read like a file,
 // but any row that cannot be stored fails it, unless MaxRejects allows so many.
-func Parse(ctx context.Context, message []byte, options Options, schema table.Schema) (rows *table.Batch, tally Tally, err error) {
+func Parse(ctx context.Context, message []byte, options Options, schema table.Schema) (rows *table.Batch, report *Report, err error) {
 	const mostText = 8 * table.MaxBatchBytes
 	tooLarge := fault.Limit.Errorf("the rows take more than 64 MiB, which is the limit for one write; send them in parts")
 	input := Input{Name: "the body"}
-	if options.Time == Now {
+	stamped := options.Time == Now
+	if stamped {
 		options.Time, input.partition = "pyro time", []field{{name: "pyro time", column: -1, constant: time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")}}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -29,9 +30,9 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 	defer s.close()
 	content, err := s.open()
 	if s.kind = content.Kind; err != nil {
-		return nil, tally, err
+		return nil, nil, err
 	} else if s.kind != unpack.Plain && (content.Packed || s.kind != unpack.Parquet && s.kind != unpack.ArrowFile && s.kind != unpack.ArrowStream) {
-		return nil, tally, refusal(s.kind, s.Name)
+		return nil, nil, refusal(s.kind, s.Name)
 	}
 	f, err := surveyFile(ctx, s, options, schema, func(Stage, int64, int64) {
 		if s.unpacked.Load() > mostText {
@@ -39,7 +40,7 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 		}
 	})
 	if err != nil {
-		return nil, tally, err
+		return nil, nil, err
 	}
 	rows = &table.Batch{}
 	size := 0
@@ -51,11 +52,15 @@ func Parse(ctx context.Context, message []byte, options Options, schema table.Sc
 		return nil
 	})
 	rows = f.plan.withoutSpares(rows)
-	if tally = f.loaded; err == nil && tally.Rejected() > 0 && (options.MaxRejects == nil || tally.Rejected() > *options.MaxRejects) {
-		first := tally.Rejects[0]
-		err = fault.Invalid.Errorf("%s %d: %s (%s cannot be stored, so none was)", f.report().Counts, first.Line, first.Reason, Count(tally.Rejected(), "row"))
+	report = f.report()
+	if report.Tally, report.Notes = f.loaded, f.notes(&f.loaded); err == nil && report.Rejected() > 0 && (options.MaxRejects == nil || report.Rejected() > *options.MaxRejects) {
+		first := report.Rejects[0]
+		err = fault.Invalid.Errorf("%s %d: %s (%s cannot be stored, so none was; --max-rejects leaves such rows out)", report.Counts, first.Line, first.Reason, Count(report.Rejected(), "row"))
 	}
-	return rows, tally, err
+	for i := 0; stamped && err == nil && i < rows.Len(); i++ {
+		rows.Columns[timeColumn].Ints[i] += int64(i) // so that they keep their order
+	}
+	return rows, report, err
 }
 
 // MostMemory returns about how large a message's rows can be.

@@ -25,6 +25,8 @@ const (
 
 // plan says how a file's records become rows. Converters share it, so it does not change while they work.
 type plan struct {
+	// oldest is the earliest time that the table takes.
+	oldest int64
 	fields []field
 	keys
 	columns []column
@@ -69,6 +71,10 @@ func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error)
 	p = &plan{fields: h.fields, format: options.TimeFormat, notation: new(evidence).notation(options), known: map[string]table.Type{}, counts: counts(h.Description)}
 	if p.zone, err = options.location(schema); err != nil {
 		return nil, err
+	}
+	if p.oldest = table.MinTime; schema.Retain > 0 {
+		// With a margin, no row expires between the survey and its write.
+		p.oldest = time.Now().Add(min(schema.Retain/100, time.Hour) - schema.Retain).UnixMicro()
 	}
 	if p.keys, err = options.findKeys(h); err != nil {
 		return nil, err

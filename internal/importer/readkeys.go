@@ -14,6 +14,7 @@ import (
 // Why a row lacks a key. Such rows are set aside, but fail no import.
 var (
 	errNoTime     = errors.New("the row has no time")
+	errExpired    = errors.New("the row is older than the table keeps rows")
 	errNoPosition = errors.New("the row has no position")
 )
 
@@ -39,6 +40,8 @@ func (c *converter) readKeys() {
 		var err error
 		if timeErr != nil || lonErr != nil || latErr != nil || math.Abs(lon) > 180 || math.Abs(lat) > 90 {
 			err = c.explainKeys(lon, lat, timeErr, lonErr, latErr)
+		} else if time < c.plan.oldest {
+			err = errExpired
 		} else if c.records.Longest > table.MaxIDBytes/4 {
 			err = c.checkLengths(record)
 		}
@@ -162,7 +165,9 @@ func (c *converter) explainKeys(lon, lat float64, errs ...error) error {
 	return table.CheckPosition(lon, lat)
 }
 
-func isLacking(err error) bool { return errors.Is(err, errNoTime) || errors.Is(err, errNoPosition) }
+func isLacking(err error) bool {
+	return errors.Is(err, errNoTime) || errors.Is(err, errNoPosition) || errors.Is(err, errExpired)
+}
 
 // splitPoints returns each axis as a column of floats. One that no point has is untyped.
 func (c *converter) splitPoints(points *formats.Cells) (axes [4]*formats.Cells) {

@@ -1,12 +1,12 @@
-// Package private writes small files that only their owner may read, such as keys.
+// Package private writes files that only their owner may read, such as keys.
 package private
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
+	"runtime"
 )
 
 // WriteFile replaces a file durably, and never leaves half of one.
@@ -22,7 +22,26 @@ func WriteFile(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	folder, err := vfs.Default.OpenDir(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
+}
+
+// MakeFolder makes a folder durably, with any above it that are missing.
+func MakeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err := MakeFolder(filepath.Dir(path)); err != nil {
+		return err
+	} else if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" { // which cannot
+		return nil
+	}
+	folder, err := os.Open(path)
 	if err != nil {
 		return err
 	}

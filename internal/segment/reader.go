@@ -14,7 +14,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/cache"
 	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
@@ -26,6 +25,8 @@ type Disk struct {
 	FS      vfs.FS
 	Cache   *cache.Cache
 	Profile atomic.Pointer[multiscan.Profile]
+	// OnDamage, if set, is told of each file in which a reader meets damage.
+	OnDamage func(path string)
 }
 
 // Reader is the [scan.Source] of one segment. It holds no file open and, but for what the
@@ -66,14 +67,10 @@ func (r *Reader) Forget() {
 	}
 }
 
-func (r *Reader) damaged(format string, args ...any) error {
-	return fault.Corrupt.Errorf("segment file %s is damaged: %s", r.path, fmt.Sprintf(format, args...))
-}
-
 func (r *Reader) withFile(use func(vfs.File) error) error {
 	file, err := r.disk.FS.Open(r.path, vfs.RandomReadsOption) // the planner decides what to read ahead
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Corrupt.Errorf("segment file %s is missing", r.path)
+		return r.corrupt("missing")
 	} else if err != nil {
 		return err
 	}

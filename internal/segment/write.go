@@ -6,11 +6,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io"
 	"math/bits"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/pyro/pyro/internal/dump"
 	"github.com/pyro/pyro/internal/pack"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/table"
@@ -25,6 +27,8 @@ type Meta struct {
 	FileSize int64
 	Checksum uint32 // of the directory
 	Stored   ColumnSet
+	// Hash is the digest of the whole file. The earliest segments have none.
+	Hash string `json:",omitzero"`
 }
 
 // ColumnSet has a bit for each column number.
@@ -59,10 +63,11 @@ func Write(ctx context.Context, fs vfs.FS, path string, layout Layout, batch *sc
 	if err != nil {
 		return Meta{}, err
 	}
-	w := pageWriter{out: bufio.NewWriterSize(file, 256<<10), offsets: []int64{0}}
+	var hash dump.Hasher
+	w := pageWriter{out: bufio.NewWriterSize(io.MultiWriter(&hash, file), 256<<10), offsets: []int64{0}}
 	meta := b.writeTo(&w)
 	if err = w.out.Flush(); err == nil {
-		err = file.Sync()
+		meta.Hash, err = hash.Digest(), file.Sync()
 	}
 	return meta, errors.Join(err, file.Close())
 }

@@ -21,6 +21,8 @@ func Run(t *testing.T, open func(*testing.T) query.Store) {
 		"WatchesHardTracks":          watchesHardTracks,
 		"WatchesRows":                watchesRows,
 		"FindsVisits":                findsVisits,
+		"BacksUpAndRestores":         backsUpAndRestores,
+		"RetainsOnlyRecentRows":      retainsOnlyRecentRows,
 		"GroupsAcrossDaylightSaving": groupsAcrossDaylightSaving,
 		"SumsExactly":                sumsExactly,
 		"OrdersResults":              ordersResults,

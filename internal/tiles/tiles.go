@@ -23,8 +23,9 @@ const (
 	MaxZoom = 22
 	// A tile has one of two layers.
 	pointsLayer, densityLayer = "points", "density"
-	// A tile with more rows or bytes than this shows their density.
-	mostPoints, mostPointBytes = 4000, 2 << 20
+	// DefaultPoints is the most rows that a tile shows one by one, unless it is told otherwise.
+	DefaultPoints              = 4000
+	mostPoints, mostPointBytes = 100_000, 2 << 20
 	// A side has so many bits of coordinates, and of cells.
 	extentBits, cellBits = 12, 7
 )
@@ -55,10 +56,13 @@ func split(name string) (t Tile) {
 }
 
 // Draw returns the tile of a query for rows, whose shape it sets. Each row counts in exactly one tile of a level.
-func (t Tile) Draw(ctx context.Context, store query.Store, q query.Query, zone *time.Location) ([]byte, error) {
+func (t Tile) Draw(ctx context.Context, store query.Store, q query.Query, zone *time.Location, points int64) ([]byte, error) {
+	if points < 0 || points > mostPoints {
+		return nil, fault.Invalid.Errorf("a tile can have from 0 to %d points", mostPoints)
+	}
 	q.Shape = bucket.TileBox(t.Z, t.X, t.Y)
 	few := q
-	if few.Limit = mostPoints + 1; len(q.Columns) > 0 {
+	if few.Limit = points + 1; len(q.Columns) > 0 {
 		few.Columns = slices.Clone(q.Columns)
 		for _, key := range []string{table.Lon, table.Lat} {
 			if !slices.ContainsFunc(q.Columns, func(name string) bool { return table.SameName(name, key) }) {
@@ -71,11 +75,11 @@ func (t Tile) Draw(ctx context.Context, store query.Store, q query.Query, zone *
 		if err != nil {
 			return nil, err
 		}
-		if rows.Append(batch); rows.Len() > mostPoints || rows.Size() > mostPointBytes {
+		if rows.Append(batch); rows.Size() > mostPointBytes {
 			break
 		}
 	}
-	if rows.Len() <= mostPoints && rows.Size() <= mostPointBytes {
+	if int64(rows.Len()) <= points && rows.Size() <= mostPointBytes {
 		return t.points(&rows, zone), nil
 	}
 	q.Columns, q.By = nil, []string{"tile:" + strconv.Itoa(t.Z+cellBits)}

@@ -7,6 +7,7 @@ package watch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -146,3 +147,8 @@ func (f *Fences) Waiting() map[string]int64 {
 
 // Forget makes an id one that has not been seen.
 func (f *Fences) Forget(id string) { delete(f.tracks, id) }
+
+// Keep forgets all other ids.
+func (f *Fences) Keep(ids map[string]bool) {
+	maps.DeleteFunc(f.tracks, func(id string, _ *track) bool { return !ids[id] })
+}

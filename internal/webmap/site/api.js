@@ -24,7 +24,7 @@ export const address = (path, parameters = {}) => `${root}/${encodeURIComponent(
  * @param {RequestInit} [options]
  */
 export async function call(url, options) {
-  const response = await fetch(url, { ...options, headers: credentials() });
+  const response = await fetch(url, { ...options, headers: credentials() }).catch(() => Promise.reject(new Error("The server does not answer.")));
   if (response.ok) return response;
   const { error } = await response.json();
   if (response.status === 401) askForToken(error);

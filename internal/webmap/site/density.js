@@ -1,7 +1,7 @@
 // The table's rows, as vector tiles, and their legend.
 
 import { address, ask } from "./api.js";
-import { map } from "./map.js";
+import { map, visibleBox } from "./map.js";
 import { latestOnly, make, part, roughly } from "./page.js";
 import { filterNames, pick, view, whenChanged } from "./view.js";
 
@@ -25,22 +25,27 @@ function addRows(tiles) {
       type: "circle",
       source: "rows",
       "source-layer": "points",
-      paint: { "circle-color": ramp[3], "circle-opacity": 0.8, "circle-radius": ["interpolate", ["linear"], ["zoom"], 12, 1.6, 18, 3.5] },
+      paint: { "circle-color": ramp[3], "circle-opacity": 0.8 },
     },
     below,
   );
 }
 
+let shown = "";
+
+// Cells beside points would leave seams, so all tiles on the screen are asked for the same.
 const showRows = latestOnly(async (signal) => {
-  // A tile would hide the reason why a filter is refused.
-  await ask({ ...pick(filterNames), bbox: "0,0,0,0", limit: "1" }, signal);
-  const tiles = address("/tiles/{z}/{x}/{y}.mvt", { ...pick(filterNames), select: "lon,lat" });
+  const few = 8000;
+  const inView = await ask({ ...pick(filterNames), bbox: visibleBox(), count: "true", limit: String(few) }, signal);
+  const tiles = address("/tiles/{z}/{x}/{y}.mvt", { ...pick(filterNames), select: "lon,lat", "max-points": String(inView < few ? 4 * few : 0) });
   /** @type {import("./lib/maplibre-gl.mjs").VectorTileSource | undefined} */
   const source = map.getSource("rows");
-  if (source) source.setTiles([tiles]);
-  else addRows(tiles);
+  if (!source) addRows(tiles);
+  else if (tiles !== shown || view.has("live")) source.setTiles([tiles]);
+  map.setPaintProperty("points", "circle-radius", inView < 200 ? 4.5 : inView < 2000 ? 2.8 : 1.8);
+  shown = tiles;
 });
-whenChanged(filterNames, showRows);
+whenChanged([...filterNames, "map", "rows"], showRows);
 
 map.on("idle", () => {
   if (!map.getSource("rows")) return;
@@ -53,8 +58,6 @@ map.on("idle", () => {
     brightest = next;
     map.setPaintProperty("density", "fill-color", colours());
   }
-  // Beside cells, a single row must look as faint as it does in one.
-  map.setPaintProperty("points", "circle-color", most > 0 ? "#8a226a" : ramp[3]);
   const equator = 40_075_017;
   const meters = (equator * Math.cos((map.getCenter().lat * Math.PI) / 180)) / 2 ** (Math.floor(map.getZoom()) + 7);
   part("legend").hidden = most === 0;

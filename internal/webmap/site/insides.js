@@ -29,7 +29,7 @@ const showCover = latestOnly(async (signal) => {
   /** @type {Area[]} */
   const tiles = view.has("cover") ? (await ask(shape, signal, "/cover")).features : [];
   setCover(tiles);
-  part("cover-note").textContent = tiles.length ? `${tiles.length} in ${tiles[tiles.length - 1].properties.range + 1}` : "";
+  part("cover-note").textContent = tiles.length ? `${tiles[tiles.length - 1].properties.range + 1} ranges` : "";
 });
 whenChanged(["cover", "map", ...shapeNames], showCover);
 
@@ -45,7 +45,7 @@ function label({ geometry, properties: { leader, followers, rows, load } }) {
     const area = Math.max(0, right - left) * Math.max(0, top - bottom);
     if (area > largest) [largest, middle] = [area, [(left + right) / 2, (bottom + top) / 2]];
   }
-  const text = leader ? `Server ${leader}, with ${followers || "no others"}\n${roughly(rows)} rows, ${number(load)} requests/s` : `${roughly(rows)} rows`;
+  const text = leader ? `Led by server ${leader}; copies on ${followers.replaceAll(" ", ", ") || "no other"}\n${roughly(rows)} rows, ${number(load)} requests/s` : `${roughly(rows)} rows`;
   const element = Object.assign(make("div", text), { className: "region" });
   element.style.color = palette[leader % palette.length];
   return largest > 0 ? [new Marker({ element }).setLngLat(middle).addTo(map)] : [];

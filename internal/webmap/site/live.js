@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { feature, overlay, visibleBox } from "./map.js";
 import { latestOnly, number, part } from "./page.js";
-import { pick, view, whenChanged } from "./view.js";
+import { announce, pick, view, whenChanged } from "./view.js";
 
 const show = overlay("live", { type: "circle", paint: { "circle-color": "#5dffb0", "circle-radius": 4, "circle-stroke-color": "#0b0c12", "circle-stroke-width": 1.5 } });
 const [interval, most, mostGliding] = [1000, 20_000, 2000];
@@ -36,10 +36,13 @@ const refresh = latestOnly(async (signal) => {
   clearTimeout(timer);
   try {
     const rows = view.has("live") ? await ask({ ...pick(["where"]), latest: "true", bbox: visibleBox(), select: "id,lon,lat", limit: String(most) }, signal) : [];
-    part("live-note").textContent = !view.has("live") ? "" : rows.length === most ? `the first ${number(most)}` : `${number(rows.length)} in view`;
+    part("live-note").textContent = !view.has("live") ? "" : rows.length === most ? `the first ${number(most)}` : `${number(rows.length)} ids in view`;
     glideTo(rows);
   } finally {
     if (view.has("live") && !signal.aborted) timer = window.setTimeout(refresh, interval);
   }
 });
 whenChanged(["live", "where"], refresh);
+
+// The rest of the page follows more slowly.
+setInterval(() => view.has("live") && announce(["rows"]), 5 * interval);

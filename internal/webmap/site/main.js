@@ -6,7 +6,7 @@ import "./live.js";
 import "./row.js";
 import "./selection.js";
 import "./timeline.js";
-import { field, latestOnly, make, number, part } from "./page.js";
+import { field, latestOnly, make, part } from "./page.js";
 import { announce, change, view } from "./view.js";
 
 field("where").value = view.get("where") ?? "";
@@ -32,7 +32,6 @@ await latestOnly(async (signal) => {
   const table = asked === null ? tables[0] : tables.find(({ name }) => name.toLowerCase() === asked.toLowerCase());
   field("table").value = table?.name ?? "";
   if (!table) throw new Error(`There is no table "${asked}" that you may read.`);
-  part("size").textContent = `${number(table.rows)} rows`;
   document.title = `${table.name} · Pyro`;
   view.set("table", table.name);
   change({});

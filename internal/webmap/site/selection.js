@@ -17,7 +17,7 @@ function tableOf(rows) {
   return make("table", make("thead", make("tr", ...Object.keys(rows[0] ?? {}).map((name) => make("th", name)))), make("tbody", ...lines));
 }
 
-export const showSelection = latestOnly(async (signal) => {
+const showSelection = latestOnly(async (signal) => {
   const [selection, shown, began] = [pick(names), 50, performance.now()];
   const hasArea = shapeNames.some((name) => view.has(name));
   for (const link of links) link.href = address("/rows", { ...selection, format: link.dataset.format ?? "" });
@@ -31,7 +31,7 @@ export const showSelection = latestOnly(async (signal) => {
   part("rows").replaceChildren(list, count > shown ? Object.assign(make("p", `${shown} of ${number(count)}; a download has all.`), { className: "note" }) : "");
   part("rows").hidden = false;
 });
-whenChanged(names, showSelection);
+whenChanged([...names, "rows"], showSelection);
 
 // A link cannot carry a token, so with one the file is fetched first.
 const fetchFile = latestOnly(async (signal, /** @type {HTMLAnchorElement} */ link) => {

@@ -1,7 +1,7 @@
 // The histogram of time, on which a period is chosen.
 
 import { ask, describe } from "./api.js";
-import { field, latestOnly, make, part } from "./page.js";
+import { field, latestOnly, make, number, part } from "./page.js";
 import { change, pick, shapeNames, view, whenChanged } from "./view.js";
 
 const units = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5, mo: 2629746e3, y: 31556952e3 };
@@ -66,6 +66,7 @@ function withoutStrays({ bars, length }, [from, to]) {
 
 const showBars = latestOnly(async (signal) => {
   const table = await describe(signal);
+  part("size").textContent = `${number(table.rows)} rows`;
   const zoomed = view.get("span")?.split("/").map(Date.parse);
   let span = zoomed ?? [Date.parse(table.first ?? iso(Date.now())), Date.parse(table.last ?? iso(Date.now())) + units.s];
   let counted = await countOver(span, signal);
@@ -80,7 +81,7 @@ const showBars = latestOnly(async (signal) => {
   part("axis").replaceChildren(...[0, 0.5, 1].map((share) => make("span", spell(start + share * (end - start)))));
   showBrush(chosen());
 });
-whenChanged([...shapeNames, "where", "span"], showBars);
+whenChanged([...shapeNames, "where", "span", "rows"], showBars);
 
 const histogram = part("histogram");
 

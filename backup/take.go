@@ -1,0 +1,107 @@
+package backup
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/dump"
+	"github.com/pyro/pyro/query"
+)
+
+// filesAtOnce are on their way, each of them whole in memory.
+const filesAtOnce = 3
+
+// Take backs up the named tables, or all, while writes go on. Each table is as it was at one moment, or in a cluster each shard.
+func (r *Repository) Take(ctx context.Context, store query.Store, tables ...string) (*Backup, error) {
+	done, err := r.beBusy(ctx, taking)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	stored := storedBackup{Version: formatVersion, Time: time.Now().UTC(), Whole: len(tables) == 0}
+	if tables, err = tablesOf(ctx, store, tables); err != nil {
+		return nil, err
+	}
+	known, err := r.names(ctx, filesFolder, r.suffix)
+	for i := 0; i < len(tables) && err == nil; i++ {
+		t := storedTable{Name: tables[i]}
+		if t.Records, err = r.copyTable(ctx, store, t.Name, known, &stored.Copied); err != nil {
+			err = fmt.Errorf("table %q: %w", t.Name, err)
+		}
+		stored.Tables = append(stored.Tables, t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b := stored.backup(stored.Time.Format("20060102-150405.000"))
+	if known, err = r.names(ctx, filesFolder, r.suffix); err != nil {
+		return nil, err
+	}
+	for _, digest := range b.digests() {
+		if _, found := slices.BinarySearch(known, digest); !found {
+			return nil, fault.Aborted.Errorf("%s was removed while the backup ran", r.fileName(digest))
+		}
+	}
+	body, err := json.Marshal(stored)
+	if err == nil {
+		err = r.put(ctx, backupsFolder+"/"+b.ID+backupSuffix, append([]byte(dump.Digest(body)+"\n"), body...))
+	}
+	return b, err
+}
+
+// tablesOf spells the names as the store does.
+func tablesOf(ctx context.Context, store query.Store, wanted []string) (names []string, err error) {
+	var infos []query.TableInfo
+	if len(wanted) == 0 {
+		infos, err = store.Tables(ctx)
+	}
+	for i := 0; i < len(wanted) && err == nil; i++ {
+		infos = append(infos, query.TableInfo{})
+		infos[i], err = store.Table(ctx, wanted[i])
+	}
+	for _, info := range infos {
+		names = append(names, info.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (r *Repository) copyTable(ctx context.Context, store query.Store, name string, known []string, copied *int64) (records []dump.Record, err error) {
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.SetLimit(filesAtOnce + 1)
+	in, out := io.Pipe()
+	jobs.Go(func() error {
+		err := store.Dump(ctx, name, known, out)
+		out.CloseWithError(err)
+		return err
+	})
+	seen := map[string]bool{}
+	for from := bufio.NewReader(in); err == nil && (records == nil || records[len(records)-1].Definition == nil); {
+		var record dump.Record
+		if record, err = dump.Read(from); err == nil && record.Segment != nil && record.Segment.Follows {
+			data, digest := make([]byte, record.Segment.Size), record.Segment.Digest
+			if _, err = io.ReadFull(from, data); err == nil && !seen[digest] {
+				seen[digest], *copied = true, *copied+int64(len(data))
+				jobs.Go(func() error {
+					if dump.Digest(data) != digest {
+						return nil // Dump is about to say which file is damaged, or else Take finds this one missing
+					}
+					return r.put(ctx, r.fileName(digest), data)
+				})
+			}
+		}
+		records = append(records, record)
+	}
+	in.CloseWithError(cmp.Or(err, errors.New("more follows the table's definition")))
+	return records, cmp.Or(jobs.Wait(), err)
+}

@@ -1,0 +1,63 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pyro/pyro/internal/private"
+)
+
+// Target is a place that keeps named objects. A name has at most one slash, after its folder.
+type Target interface {
+	// Put stores an object durably. One that is cut short must not appear under the name.
+	Put(ctx context.Context, name string, data []byte) error
+	// Get fails with fs.ErrNotExist if there is no such object.
+	Get(ctx context.Context, name string) ([]byte, error)
+	// List returns when each object of a folder was written, by its name within that.
+	List(ctx context.Context, folder string) (map[string]time.Time, error)
+	Delete(ctx context.Context, name string) error
+}
+
+// Folder is the [Target] at a path.
+type Folder string
+
+// Put implements [Target].
+func (f Folder) Put(_ context.Context, name string, data []byte) error {
+	path := filepath.Join(string(f), name)
+	if err := private.MakeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return private.WriteFile(path, data)
+}
+
+// Get implements [Target].
+func (f Folder) Get(_ context.Context, name string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(string(f), name))
+}
+
+// List implements [Target].
+func (f Folder) List(_ context.Context, folder string) (map[string]time.Time, error) {
+	entries, err := os.ReadDir(filepath.Join(string(f), folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	objects := map[string]time.Time{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // or else it has just gone
+			objects[entry.Name()] = info.ModTime()
+		}
+	}
+	return objects, err
+}
+
+// Delete implements [Target].
+func (f Folder) Delete(_ context.Context, name string) error {
+	if err := os.Remove(filepath.Join(string(f), name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package region
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Purge returns once no segment, and no entry of the shard's own log, has a row that was deleted or replaced before the call.
+// It also removes the feed up to its last [PurgeNote]. [Node.PurgeLog] must follow.
+func (s *Shard) Purge(ctx context.Context) error {
+	if err := s.rewriteMarked(ctx); err != nil {
+		return err
+	}
+	err := s.whileOpen(func() error {
+		c := s.node.log.begin()
+		c.clear(logKey(keyArrival, s.id), logKey(keyArrival, s.id, s.feed.Purged))
+		s.feed.First = max(s.feed.First, s.feed.Purged)
+		s.saveFeed(c)
+		return s.node.log.commit(c)
+	})
+	if err != nil {
+		return err
+	}
+	return s.awaitRemovals(ctx)
+}
+
+func (s *Shard) rewriteMarked(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.flushAll(ctx)
+	// A merge that began before the delete would put its rows into a new file.
+	for merges := s.merges; err == nil && s.merge.running && s.merges == merges; {
+		err = s.await(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range s.segments {
+		if p.marks.Count() > 0 {
+			p.doomed, p.damaged = true, false
+		}
+	}
+	return s.rewriteDoomed(ctx)
+}
+
+// rewriteDoomed gives up the lock until the doomed segments have been replaced.
+func (s *Shard) rewriteDoomed(ctx context.Context) error {
+	s.merge.err, s.mergeUnsettled = nil, true
+	for s.schedule(); slices.ContainsFunc(s.segments, func(p *part) bool { return p.doomed }); {
+		if err := cmp.Or(s.failure, s.merge.err); err != nil {
+			return err
+		} else if err := s.await(ctx); err != nil {
+			return err
+		}
+	}
+	return s.failure
+}
+
+// awaitRemovals waits for the queries that still read old files, and removes those that were set aside.
+func (s *Shard) awaitRemovals(ctx context.Context) error {
+	disk := s.node.disk.FS
+	own := func(folder string) ([]string, error) {
+		names, err := disk.List(folder)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, fmt.Sprintf("%06d-", s.id)) }), err
+	}
+	aside := disk.PathJoin(s.node.dir, asideFolder)
+	names, err := own(aside)
+	for _, name := range names {
+		err = cmp.Or(err, disk.Remove(disk.PathJoin(aside, name)))
+	}
+	if err == nil {
+		names, err = own(s.node.segmentDir)
+	}
+	for _, name := range names {
+		for err == nil && s.node.Has(disk.PathJoin(segmentFolder, name)) && s.withSegment(name, func(*part) error { return nil }) != nil {
+			err = pause(ctx)
+		}
+	}
+	return cmp.Or(err, syncDir(disk, s.node.segmentDir))
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(10 * time.Millisecond):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// PurgeLog returns once no file of the log has the bytes of an entry that one of these shards has removed.
+func (n *Node) PurgeLog(ctx context.Context, shards []*Shard) (err error) {
+	n.reading.RLock()
+	defer n.reading.RUnlock()
+	l := n.log
+	if n.closed.Load() {
+		return ErrClosed
+	}
+	defer l.catch(&err)
+	// Pebble writes over its old logs, and leaves their tails. Each flush retires one, which is now not used again.
+	l.fs.afresh.Add(1)
+	defer l.fs.afresh.Add(-1)
+	old, err := l.fs.List(l.path)
+	old = slices.DeleteFunc(old, func(name string) bool { return !strings.HasSuffix(name, ".log") })
+	for _, name := range old {
+		for err == nil && n.Has(l.fs.PathJoin(logFolder, name)) {
+			err = cmp.Or(l.db.Flush(), pause(ctx))
+		}
+	}
+	for _, s := range shards {
+		for _, kind := range []byte{keyArrival, keyEntry, keyRecord} {
+			if err == nil {
+				err = l.db.Compact(ctx, logKey(kind, s.id), logKey(kind, s.id+1), false)
+			}
+		}
+	}
+	for lingers := func(m *pebble.Metrics) bool { return m.Table.ZombieCount+m.Table.ObsoleteCount > 0 }; err == nil && lingers(l.db.Metrics()); {
+		err = pause(ctx)
+	}
+	return cmp.Or(err, syncDir(l.fs, l.path))
+}
