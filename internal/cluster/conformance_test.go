@@ -83,6 +83,7 @@ func TestConformance(t *testing.T) {
 	// The other tests have few rows, and get a shard for each position.
 	shardBytes := map[string]int64{
 		"StreamsLargeResults": 512 << 10, "RefusesPastLimits": 512 << 10,
+		"BacksUpAndRestores": 16 << 10, "WatchesAgreeWithVisits": 16 << 10,
 		"AgreesWithTheModel": 16 << 10, "AnswersRandomQuestions": 16 << 10, "HardPlacesAndTimes": 16 << 10, "SharedCases": 16 << 10,
 	}
 	clusters, turn := map[int64][]string{}, 0
