@@ -93,7 +93,7 @@ func BenchmarkSoak(b *testing.B) {
 	server := servertest.Start(b, buildCommand(b), "--dir", dir, "--listen", "127.0.0.1:0", "--memory", "512MiB", "--scrub-every", "1m")
 	store := must(client.Dial(server.GRPC))
 	defer func() { check(store.Close()) }()
-	check(store.CreateTable(ctx, table.Schema{Name: "vans", Retain: *soakFlag / 10}))
+	check(store.CreateTable(ctx, table.Schema{Name: "vans", Retain: *soakFlag / 10, Attrs: []table.Field{{Name: "speed", Type: table.Int}}}))
 	samples := map[string][]float64{}
 	for b.Loop() {
 		running, stop := context.WithTimeout(ctx, *soakFlag)
