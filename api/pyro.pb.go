@@ -1863,10 +1863,12 @@ func (x *QueryRequest) GetAnyReplica() bool {
 
 // Nearest keeps the k rows closest to a point, in order, and adds the column distance_m.
 type Nearest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Lon           float64                `protobuf:"fixed64,1,opt,name=lon,proto3" json:"lon,omitempty"`
-	Lat           float64                `protobuf:"fixed64,2,opt,name=lat,proto3" json:"lat,omitempty"`
-	K             int64                  `protobuf:"varint,3,opt,name=k,proto3" json:"k,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Lon   float64                `protobuf:"fixed64,1,opt,name=lon,proto3" json:"lon,omitempty"`
+	Lat   float64                `protobuf:"fixed64,2,opt,name=lat,proto3" json:"lat,omitempty"`
+	K     int64                  `protobuf:"varint,3,opt,name=k,proto3" json:"k,omitempty"`
+	// Measures in degrees, as on a flat chart. The added column is then distance_deg.
+	Planar        bool `protobuf:"varint,4,opt,name=planar,proto3" json:"planar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1920,6 +1922,13 @@ func (x *Nearest) GetK() int64 {
 		return x.K
 	}
 	return 0
+}
+
+func (x *Nearest) GetPlanar() bool {
+	if x != nil {
+		return x.Planar
+	}
+	return false
 }
 
 // Visits turns rows into stays in the query's zones, or else in its shape: id, zone, entered, left and duration.
@@ -4774,11 +4783,12 @@ const file_pyro_v1_pyro_proto_rawDesc = "" +
 	"\x06offset\x18\x10 \x01(\x03R\x06offset\x12\x1b\n" +
 	"\ttime_zone\x18\x11 \x01(\tR\btimeZone\x12\x1f\n" +
 	"\vany_replica\x18\x12 \x01(\bR\n" +
-	"anyReplica\";\n" +
+	"anyReplica\"S\n" +
 	"\aNearest\x12\x10\n" +
 	"\x03lon\x18\x01 \x01(\x01R\x03lon\x12\x10\n" +
 	"\x03lat\x18\x02 \x01(\x01R\x03lat\x12\f\n" +
-	"\x01k\x18\x03 \x01(\x03R\x01k\"k\n" +
+	"\x01k\x18\x03 \x01(\x03R\x01k\x12\x16\n" +
+	"\x06planar\x18\x04 \x01(\bR\x06planar\"k\n" +
 	"\x06Visits\x124\n" +
 	"\bmin_stay\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\aminStay\x12+\n" +
 	"\x03gap\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03gap\"\x95\x01\n" +

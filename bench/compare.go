@@ -72,14 +72,20 @@ func compare(ctx context.Context, o *options) (err error) {
 			return fmt.Errorf("--peers has %q; there are %s", name, strings.Join(peerNames, ", "))
 		}
 	}
-	if err := comparePeers(ctx, o, peers); err != nil || !slices.Contains(peers, "redis") {
+	if err := comparePeers(ctx, o, peers); err != nil || !slices.Contains(peers, "redis") || o.SQL {
 		return err
 	}
 	return fleet(ctx, o)
 }
 
 func comparePeers(ctx context.Context, o *options, peers []string) (err error) {
-	f, err := gather(ctx, o, func(k systems.Kind) bool { return k.System == "pyro" || slices.Contains(peers, k.System) })
+	f, err := gather(ctx, o, func(k systems.Kind) bool {
+		return (k.System == "pyro" || slices.Contains(peers, k.System)) && (!o.SQL || k.Mode == systems.Served)
+	})
+	modes := modes
+	if o.SQL {
+		modes = []string{systems.Served}
+	}
 	defer func() { err = errors.Join(err, f.close()) }()
 	if err != nil {
 		return err

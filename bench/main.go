@@ -47,6 +47,7 @@ type options struct {
 	Classes      string
 	Tunings      []string
 	Peers, Only  string
+	SQL          bool
 	JSON, Charts string
 
 	// Dir holds all files of a run, and Command is the pyro command in it.
@@ -85,6 +86,7 @@ func parseFlags(name string, args []string) (*options, error) {
 	flags.StringVar(&o.Classes, "classes", "", "a regular `expression` for the classes to run")
 	switch name {
 	case "compare":
+		flags.BoolVar(&o.SQL, "sql", false, "only ask Pyro in SQL, beside PostGIS")
 		flags.StringVar(&o.Peers, "peers", strings.Join(peerNames, ","), "the peers, or none")
 		flags.StringVar(&o.JSON, "json", "", "a `file` for the times of the classes")
 		flags.Func("tune", "a peer's `setting=value`, like duckdb.bucket=86400", func(text string) error {

@@ -68,7 +68,7 @@ func (w *Worker) Load(start Start, loaded *Loaded) error {
 	if err != nil {
 		return err
 	}
-	system, err := systems.Kinds[start.Kind].Start(ctx, systems.Setup{Data: data, Dir: start.Dir, CSV: start.CSV, Command: o.Command, Memory: o.Memory})
+	system, err := systems.Kinds[start.Kind].Start(ctx, systems.Setup{Data: data, Dir: start.Dir, CSV: start.CSV, Command: o.Command, Memory: o.Memory, SQL: o.SQL})
 	if err != nil {
 		return err
 	}

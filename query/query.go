@@ -75,6 +75,8 @@ type Query struct {
 type Nearest struct {
 	Lon, Lat float64
 	K        int
+	// Planar measures in degrees, as on a flat chart of longitude and latitude. The added column is then distance_deg.
+	Planar bool
 }
 
 // Visits asks for runs of one id's consecutive rows inside a zone.

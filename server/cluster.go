@@ -33,7 +33,7 @@ func (s *Server) openMember(ctx context.Context, node *region.Node) error {
 	var err error
 	if config.Init && !node.Has(coord.MemberFile) {
 		// Once the directory is a member's, a token can no longer be made without its server.
-		if _, _, _, err = s.addresses(); err == nil {
+		if _, _, _, _, err = s.addresses(); err == nil {
 			_, err = loadCA(config.Dir)
 		}
 	}

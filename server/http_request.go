@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -151,9 +152,14 @@ func (e *exchange) warn(format string, args ...any) {
 
 // schema leaves the error for an unknown table to the caller's own store, which hides the tables that they may not read.
 func (e *exchange) schema() (table.Schema, error) {
-	schema, err := e.store.Schema(e.ctx, e.table)
+	return e.schemaFor(e.ctx, e.client, e.table)
+}
+
+// schemaFor leaves it to the client's own store to say that there is no such table, so that no other is named.
+func (s *Server) schemaFor(ctx context.Context, c *client, name string) (table.Schema, error) {
+	schema, err := s.store.Schema(ctx, name)
 	if errors.As(err, new(*query.UnknownTableError)) {
-		info, err := e.client.store.Table(e.ctx, e.table)
+		info, err := c.store.Table(ctx, name)
 		return info.Schema, err
 	}
 	return schema, err

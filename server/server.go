@@ -1,4 +1,4 @@
-// Package server serves a data directory over gRPC and HTTP, with tokens, TLS, limits and metrics.
+// Package server serves a data directory over gRPC, HTTP and PostgreSQL's protocol, with tokens, TLS, limits and metrics.
 package server
 
 import (
@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/pyro/pyro/internal/access"
 	"github.com/pyro/pyro/internal/cluster"
 	"github.com/pyro/pyro/internal/coord"
+	"github.com/pyro/pyro/internal/pgwire"
 	"github.com/pyro/pyro/internal/protocol"
 	"github.com/pyro/pyro/region"
 )
@@ -31,7 +33,7 @@ const (
 	DefaultStall     = 10 * time.Minute
 )
 
-// Off is the Config.HTTP that turns the HTTP port off.
+// Off is the Config.HTTP or Config.PG that turns a port off.
 const Off = "off"
 
 // Config configures a server. The zero value of each field but Dir means its default.
@@ -41,6 +43,8 @@ type Config struct {
 	Listen string
 	// HTTP is the address of the HTTP API, the map and the metrics. The default is the port after Listen's, on its host.
 	HTTP string
+	// PG is the address for SQL clients. The default is the second port after Listen's.
+	PG string
 	// AllowOrigins lists the sites, like "https://maps.example.com", whose pages may call the HTTP API; "*" is any.
 	// AllowHosts lists names under which it may be called, beside addresses and the server's own names.
 	AllowOrigins, AllowHosts []string
@@ -81,11 +85,14 @@ type Server struct {
 	metrics *metrics
 	health  *health.Server
 
-	addr, httpAddr string
-	secure         bool
-	grpcServers    []*grpc.Server
-	httpServer     *http.Server
-	cleanUp        []func() error
+	node      *region.Node
+	sqlServer *pgwire.Server
+
+	addr, httpAddr, pgAddr string
+	secure                 bool
+	grpcServers            []*grpc.Server
+	httpServer             *http.Server
+	cleanUp                []func() error
 
 	draining, stopped chan struct{}
 	failed            chan error
@@ -113,7 +120,7 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		config: config, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
+		config: config, node: node, limits: newAdmission(config.Memory / 4), health: health.NewServer(),
 		draining: make(chan struct{}), stopped: make(chan struct{}), failed: make(chan error, 1),
 	}
 	s.shapes.Budget, s.metrics = int(config.Memory/16), newMetrics(s, node)
@@ -125,7 +132,7 @@ func StartContext(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.background.Go(s.watchForStalls)
 	s.background.Go(func() { s.scrub(node) })
-	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
+	config.Logger.Info("serving", "dir", config.Dir, "grpc", s.addr, "http", cmp.Or(s.httpAddr, Off), "pg", cmp.Or(s.pgAddr, Off), "tls", s.secure, "tokens", len(s.tokens.List()) > 0)
 	if s.httpAddr != "" {
 		config.Logger.Info("the map is ready", "url", s.scheme()+s.httpAddr+"/")
 	}
@@ -157,36 +164,48 @@ func (s *Server) Addr() string { return s.addr }
 // HTTPAddr returns the HTTP address, or nothing if it is off.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
 
+// PGAddr returns the address for SQL clients, or nothing if it is off.
+func (s *Server) PGAddr() string { return s.pgAddr }
+
 // Failed delivers the error if a listener fails, or the server is removed from its cluster. The server should then be shut down.
 func (s *Server) Failed() <-chan error { return s.failed }
 
 // addresses returns those to listen on, and whether other machines can reach one. It refuses that without a token.
-func (s *Server) addresses() (rpc, web *net.TCPAddr, exposed bool, err error) {
-	if rpc, err = resolve(s.config.Listen); err != nil {
-		return nil, nil, false, err
+func (s *Server) addresses() (rpc, web, pg *net.TCPAddr, exposed bool, err error) {
+	if rpc, err = resolve(s.config.Listen); err == nil {
+		web, err = beside(rpc, 1, s.config.HTTP)
 	}
-	if s.config.HTTP == "" {
-		if web = new(*rpc); web.Port != 0 {
-			web.Port++
-		}
-	} else if s.config.HTTP != Off {
-		if web, err = resolve(s.config.HTTP); err != nil {
-			return nil, nil, false, err
-		}
+	if err == nil {
+		pg, err = beside(rpc, 2, s.config.PG)
 	}
-	if exposed = !rpc.IP.IsLoopback() || web != nil && !web.IP.IsLoopback(); exposed && len(s.tokens.List()) == 0 {
+	exposed = slices.ContainsFunc([]*net.TCPAddr{rpc, web, pg}, func(a *net.TCPAddr) bool { return a != nil && !a.IP.IsLoopback() })
+	if err == nil && exposed && len(s.tokens.List()) == 0 {
 		place := "--dir " + s.config.Dir
 		if s.member != nil {
 			place = "--server and the address of another of the cluster's"
 		}
 		err = fault.Invalid.Errorf("a server that other machines can reach needs a token; make one first, as with: pyro token create ops --admin '*' %s", place)
 	}
-	return rpc, web, exposed, err
+	return rpc, web, pg, exposed, err
+}
+
+// beside resolves an address whose default is some ports after another. It returns nil for one that is off.
+func beside(first *net.TCPAddr, ports int, address string) (*net.TCPAddr, error) {
+	if address == Off {
+		return nil, nil
+	} else if address != "" {
+		return resolve(address)
+	}
+	next := *first
+	if next.Port != 0 {
+		next.Port += ports
+	}
+	return &next, nil
 }
 
 // listen resolves the addresses first, so that nothing is bound that would have to be refused.
 func (s *Server) listen() error {
-	rpc, web, exposed, err := s.addresses()
+	rpc, web, pg, exposed, err := s.addresses()
 	if err != nil {
 		return err
 	}
@@ -210,6 +229,14 @@ func (s *Server) listen() error {
 		if err := s.serveHTTP(webListener, certificate); err != nil {
 			return err
 		}
+	}
+	if pg != nil {
+		pgListener, err := s.bind(pg)
+		if err != nil {
+			return fmt.Errorf("the port for SQL (--pg): %w", err)
+		}
+		s.pgAddr = pgListener.Addr().String()
+		s.serveSQL(pgListener, certificate)
 	}
 	local, err := s.listenLocally()
 	if err != nil {
@@ -271,6 +298,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 			defer context.AfterFunc(ctx, server.Stop)()
 			server.GracefulStop()
 		})
+	}
+	if s.sqlServer != nil {
+		all.Go(func() { s.sqlServer.Shutdown(ctx) })
 	}
 	if s.httpServer != nil {
 		_ = s.httpServer.Shutdown(ctx) // Close ends what is left

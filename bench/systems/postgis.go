@@ -100,11 +100,7 @@ func (p *postGIS) Load(ctx context.Context) error {
 		}
 	}
 	for i, area := range p.Data.Areas {
-		var parts []string
-		for _, part := range area.Parts {
-			parts = append(parts, writeRings(part, "(", ")", "%v %v"))
-		}
-		if _, err := p.admin.Exec(ctx, "INSERT INTO areas VALUES ($1, ST_GeomFromText($2))", i+1, "MULTIPOLYGON("+strings.Join(parts, ",")+")"); err != nil {
+		if _, err := p.admin.Exec(ctx, "INSERT INTO areas VALUES ($1, ST_GeomFromText($2))", i+1, multiPolygon(area.Parts)); err != nil {
 			return err
 		}
 	}

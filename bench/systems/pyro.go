@@ -20,8 +20,9 @@ import (
 // Pyro is the store under test.
 type Pyro struct {
 	Setup
-	Store  pyro.Store
-	server *server // nil if it is embedded
+	Store      pyro.Store
+	server     *server // nil if it is embedded
+	sqlAddress string
 }
 
 func startEmbedded(_ context.Context, setup Setup) (System, error) {
@@ -36,11 +37,12 @@ func startServed(ctx context.Context, setup Setup) (System, error) { return Star
 // StartServer runs the real command, and connects to it over loopback.
 func StartServer(ctx context.Context, setup Setup) (*Pyro, error) {
 	port, err := freePort()
-	if err != nil {
+	sqlPort, sqlErr := freePort()
+	if err = errors.Join(err, sqlErr); err != nil {
 		return nil, err
 	}
-	p := &Pyro{Setup: setup}
-	cmd := exec.CommandContext(ctx, setup.Command, "serve", "--dir", setup.Dir, "--memory", strconv.FormatInt(setup.Memory, 10), "--listen", "127.0.0.1:"+port, "--http", "off")
+	p := &Pyro{Setup: setup, sqlAddress: "127.0.0.1:" + sqlPort}
+	cmd := exec.CommandContext(ctx, setup.Command, "serve", "--dir", setup.Dir, "--memory", strconv.FormatInt(setup.Memory, 10), "--listen", "127.0.0.1:"+port, "--http", "off", "--pg", p.sqlAddress)
 	if p.server, err = startServer(cmd, port, listens); err == nil {
 		p.Store, err = client.Dial(p.server.address)
 	}
@@ -54,7 +56,10 @@ func (p *Pyro) Load(ctx context.Context) error {
 }
 
 // Connect implements System. Clients share the store, as those of one program would.
-func (p *Pyro) Connect(context.Context) (Session, error) {
+func (p *Pyro) Connect(ctx context.Context) (Session, error) {
+	if p.SQL {
+		return p.connectSQL(ctx)
+	}
 	return PyroSession(p.Store, p.Data, nil), nil
 }
 

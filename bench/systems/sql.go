@@ -103,3 +103,11 @@ func writeRings(polygon [][]geom.Point, open, shut, vertex string) string {
 	}
 	return open + strings.Join(rings, ",") + shut
 }
+
+func multiPolygon(polygons [][][]geom.Point) string {
+	var parts []string
+	for _, part := range polygons {
+		parts = append(parts, writeRings(part, "(", ")", "%v %v"))
+	}
+	return "MULTIPOLYGON(" + strings.Join(parts, ",") + ")"
+}

@@ -22,6 +22,8 @@ type Setup struct {
 	// Command is the path of the pyro command, and Memory its budget in bytes.
 	Command string
 	Memory  int64
+	// SQL has a served Pyro asked in SQL, not through its SDK.
+	SQL bool
 }
 
 // System is a running store.

@@ -82,7 +82,7 @@ func newRoot(c *console) *cobra.Command {
 		c.started = true
 		return nil
 	}
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.visitsCommand(), a.watchCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.backupCommand(), a.restoreCommand(),
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.sqlCommand(), a.visitsCommand(), a.watchCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.backupCommand(), a.restoreCommand(),
 		a.serveCommand(), a.clusterCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
 	return root

@@ -28,8 +28,8 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the data directory over gRPC and HTTP, with a map",
-		Long: `Serve the data directory over gRPC and HTTP, with a map, until SIGTERM or Ctrl-C.
+		Short: "Serve the data directory over gRPC, HTTP and SQL, with a map",
+		Long: `Serve the data directory over gRPC, HTTP and SQL, with a map, until SIGTERM or Ctrl-C.
 
 On any address but loopback the server needs a token to exist, and uses TLS. It makes its own
 certificate unless you give one.
@@ -46,6 +46,7 @@ another. Such a server also uses the five ports above --listen's. Each flag can 
 	flags := cmd.Flags()
 	flags.StringVar(&f.Listen, "listen", server.DefaultListen, "the gRPC `address`")
 	flags.StringVar(&f.HTTP, "http", "", "the `address` of the HTTP API, the map and /metrics, or off (default: the port after --listen's)")
+	flags.StringVar(&f.PG, "pg", "", "the `address` for PostgreSQL's clients, or off (default: the second port after --listen's)")
 	flags.StringSliceVar(&f.AllowOrigins, "allow-origin", nil, "let pages from these `origins` call the HTTP API, like https://maps.example.com")
 	flags.StringSliceVar(&f.AllowHosts, "allow-host", nil, "more host `names` under which the HTTP API answers")
 	flags.StringVar(&f.Basemap, "basemap", "", "the `URL` of raster tiles to draw under the map, with {z}, {x} and {y}")

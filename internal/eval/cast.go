@@ -90,7 +90,7 @@ func textConversion(to table.Type, zone *time.Location) kernel {
 	case table.Float:
 		return rowwise(func(in operands, i int) (float64, error) { return parseFloat(in.x.Texts[i]) })
 	case table.Bool:
-		return rowwise(func(in operands, i int) (int64, error) { return parseBool(in.x.Texts[i]) })
+		return rowwise(func(in operands, i int) (int64, error) { return ParseBool(in.x.Texts[i]) })
 	case table.JSON:
 		return rowwise(func(in operands, i int) (string, error) { return in.x.Texts[i], table.CheckJSON(in.x.Texts[i]) })
 	default:
@@ -118,7 +118,8 @@ func parseFloat(text string) (float64, error) {
 	return v, nil
 }
 
-func parseBool(text string) (int64, error) {
+// ParseBool reads a truth value as 0 or 1.
+func ParseBool(text string) (int64, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "t", "true", "y", "yes", "on", "1":
 		return 1, nil
@@ -150,12 +151,16 @@ func format(c *table.Column, row int, zone *time.Location) string {
 		}
 		return t.Format(time.RFC3339Nano)
 	default:
-		v := c.Floats[row]
-		if size := math.Abs(v); size == 0 || 1e-4 <= size && size < 1e15 {
-			return strconv.FormatFloat(v, 'f', -1, 64)
-		} else if math.IsInf(v, 0) {
-			return "-Infinity"[bit(v > 0):]
-		}
-		return strconv.FormatFloat(v, 'e', -1, 64)
+		return string(AppendFloat(make([]byte, 0, 32), c.Floats[row]))
 	}
+}
+
+// AppendFloat writes a float as PostgreSQL does.
+func AppendFloat(dst []byte, v float64) []byte {
+	if size := math.Abs(v); size == 0 || 1e-4 <= size && size < 1e15 {
+		return strconv.AppendFloat(dst, v, 'f', -1, 64)
+	} else if math.IsInf(v, 0) {
+		return append(dst, "-Infinity"[bit(v > 0):]...)
+	}
+	return strconv.AppendFloat(dst, v, 'e', -1, 64)
 }

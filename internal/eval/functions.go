@@ -69,6 +69,7 @@ var functions = map[string]function{
 	"replace":     {3, 3, typed(table.Text, replace, table.Text, table.Text, table.Text)},
 	"split_part":  {3, 3, typed(table.Text, splitPart, table.Text, table.Text, table.Int)},
 	"strpos":      {2, 2, typed(table.Int, position, table.Text, table.Text)},
+	"regexp_like": {2, 2, site.regexpLike},
 	"starts_with": {2, 2, site.startsWith},
 	"concat":      {1, many, func(s site, args []*Expr) *Expr { return s.concat(args, true) }},
 
@@ -76,9 +77,17 @@ var functions = map[string]function{
 	"date_part":    {2, 2, site.datePart},
 	"date_trunc":   {2, 2, site.dateTrunc},
 	"to_timestamp": {1, 1, site.toTimestamp},
+	"date_bin":     {3, 3, site.dateBin},
+	"to_char":      {2, 2, site.toChar},
+	"to_clock":     {1, 1, clockShift(toClock)},
+	"from_clock":   {1, 1, clockShift(FromClock)},
+	"in_zone":      {2, 2, nil}, // it changes how its argument is compiled
 
-	"distance": {4, 4, typed(table.Float, distance, table.Float, table.Float, table.Float, table.Float)},
-	"within":   {3, 3, nil}, // a shape is not an Expr
+	"distance":        {4, 4, typed(table.Float, distance, table.Float, table.Float, table.Float, table.Float)},
+	"within":          {3, 3, nil}, // a shape is not an Expr
+	"on_edge":         {3, 3, nil},
+	"planar_distance": {3, 3, nil},
+	"point_text":      {5, 5, site.pointText},
 }
 
 // typed returns the builder of a function whose arguments have fixed types.
@@ -107,6 +116,10 @@ func (s site) call(t *sql.Call) *Expr {
 		return s.failf("%s takes %s, but has %d", t.Name, f.arity(), n)
 	case t.Name == "within":
 		return s.within(s.compile(t.Args[0]), s.compile(t.Args[1]), s.shape(t.Args[2]))
+	case t.Name == "on_edge" || t.Name == "planar_distance":
+		return s.againstPolygon(t.Name, []*Expr{s.compile(t.Args[0]), s.compile(t.Args[1])}, s.shape(t.Args[2]))
+	case t.Name == "in_zone":
+		return s.inZone(s.compile(t.Args[0]), t.Args[1])
 	}
 	args := make([]*Expr, len(t.Args))
 	for i, arg := range t.Args {

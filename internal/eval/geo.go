@@ -1,7 +1,12 @@
 package eval
 
 import (
+	"encoding/binary"
+	"fmt"
 	"math"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/scan"
@@ -78,4 +83,47 @@ func (n *withinNode) mark(st *State, out *table.Column, in operands) error {
 		}
 	}
 	return nil
+}
+
+func (s site) againstPolygon(name string, position []*Expr, shape geom.Shape) *Expr {
+	polygon, ok := shape.(*geom.Polygon)
+	at := func(in operands, i int) geom.Point { return geom.Point{Lon: in.x.Floats[i], Lat: in.y.Floats[i]} }
+	switch {
+	case shape == nil:
+		return s.null(table.Untyped)
+	case !ok:
+		return s.failf("%s takes a polygon", name)
+	case name == "on_edge":
+		return typed(table.Bool, func(in operands, i int) (int64, error) { return bit(polygon.OnEdge(at(in, i))), nil }, table.Float, table.Float)(s, position)
+	}
+	return typed(table.Float, func(in operands, i int) (float64, error) { return polygon.PlanarDistance(at(in, i)), nil }, table.Float, table.Float)(s, position)
+}
+
+// pointText builds point_text(lon, lat, form, decimals, srid).
+func (s site) pointText(args []*Expr) *Expr {
+	form, _ := args[2].constantText()
+	if form != "wkt" && form != "geojson" && form != "ewkb" {
+		return s.of(args[2]).failf("expected 'wkt', 'geojson' or 'ewkb'")
+	}
+	return typed(table.Text, func(in operands, i int) (string, error) {
+		x, y, decimals, srid := in.x.Floats[i], in.y.Floats[i], int(min(max(in.z.Ints[i], 0), 30)), uint32(in.w.Ints[i])
+		if form == "wkt" {
+			return "POINT(" + coordinate(x, decimals) + " " + coordinate(y, decimals) + ")", nil
+		} else if form == "geojson" {
+			return `{"type":"Point","coordinates":[` + coordinate(x, decimals) + "," + coordinate(y, decimals) + "]}", nil
+		}
+		order, data := binary.LittleEndian, []byte{1, 1, 0, 0, 0}
+		if srid != 0 {
+			data = order.AppendUint32([]byte{1, 1, 0, 0, 0x20}, srid)
+		}
+		return fmt.Sprintf("%X", order.AppendUint64(order.AppendUint64(data, math.Float64bits(x)), math.Float64bits(y))), nil
+	}, table.Float, table.Float, table.Int, table.Int)(s, slices.Delete(args, 2, 3))
+}
+
+func coordinate(v float64, decimals int) string {
+	text := strconv.FormatFloat(v+0, 'f', -1, 64)
+	if _, fraction, _ := strings.Cut(text, "."); len(fraction) > decimals {
+		return strconv.FormatFloat(roundDigits(v, decimals, math.Round)+0, 'f', -1, 64)
+	}
+	return text
 }

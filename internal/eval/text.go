@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -152,4 +153,18 @@ func (n *concatNode) eval(st *State, e *Expr) *table.Column {
 		out.Texts[i] = rows[i].String()
 	}
 	return tidy(out)
+}
+
+func (s site) regexpLike(args []*Expr) *Expr {
+	text, ok := args[1].constantText()
+	if args[1].isNull() {
+		return s.null(table.Bool)
+	} else if !ok {
+		return s.of(args[1]).failf("the regular expression must be a constant")
+	}
+	pattern, err := regexp.Compile("(?s)" + text)
+	if err != nil {
+		return s.of(args[1]).failf("%w", err)
+	}
+	return typed(table.Bool, func(in operands, i int) (int64, error) { return bit(pattern.MatchString(in.x.Texts[i])), nil }, table.Text)(s, args[:1])
 }

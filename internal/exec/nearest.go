@@ -22,6 +22,8 @@ var Distance = scan.Column{ID: math.MaxUint32, Type: table.Float}
 type Nearest struct {
 	Center geom.Point
 	K      int
+	// Planar makes distances, here called metres, degrees on a flat chart.
+	Planar bool
 	Parts  []Part
 	Filter scan.Filter
 	Stats  *query.Stats
@@ -79,13 +81,18 @@ func (n *Nearest) Close() {
 // search looks in ever wider rings. A ring that proves crowded is given up for a narrower one,
 // so the work follows K, whether the center lies in a city or an ocean away from all rows.
 func (n *Nearest) search(ctx context.Context) error {
-	const firstMeters, everywhere = 60, 4 * geom.EarthRadius
+	firstMeters, everywhere := 60.0, 4*geom.EarthRadius
+	if n.Planar {
+		firstMeters, everywhere = 0.0005, 720
+	}
 	ring := &ring{within: n.Filter.Shape}
 	// All rows up to searched have been found, and K rows are known to lie within enough.
 	searched, enough := -1.0, math.Inf(1)
-	for meters, patience := float64(firstMeters), 4*n.K+256; ; {
+	for meters, patience := firstMeters, 4*n.K+256; ; {
 		var err error
-		if ring.outer, err = geom.Prepare(geom.Circle{Center: n.Center, Meters: meters}); err != nil {
+		if n.Planar {
+			ring.outer = flatDisc{n.Center, meters}
+		} else if ring.outer, err = geom.Prepare(geom.Circle{Center: n.Center, Meters: meters}); err != nil {
 			return err
 		}
 		before := len(n.found)
@@ -115,14 +122,17 @@ func (n *Nearest) searchRing(ctx context.Context, ring *ring, beyond float64, mo
 	s.longestRun = 2 * firstBoundedRun
 	w, r := s.newWorker(), results.Get().(*result)
 	defer results.Put(r)
-	trimAt := 2*n.K + batchRows
+	trimAt, distance := 2*n.K+batchRows, geom.Distance
+	if n.Planar {
+		distance = flatDistance
+	}
 	part, err := s.next(w)
 	for ; part != nil && err == nil && most > 0; part, err = s.next(w) {
 		number := int32(len(n.Parts) - len(s.parts) - 1)
 		err = w.readEach(part, positionColumns, r, func() error {
 			times, lons, lats := r.Columns[scan.Time].Ints, r.Columns[scan.Lon].Floats, r.Columns[scan.Lat].Floats
 			for i, row := range w.head.Addresses() {
-				if meters := geom.Distance(n.Center, geom.Point{Lon: lons[i], Lat: lats[i]}); meters > beyond {
+				if meters := distance(n.Center, geom.Point{Lon: lons[i], Lat: lats[i]}); meters > beyond {
 					n.found, most = append(n.found, neighbour{meters, times[i], number, row}), most-1
 				}
 			}

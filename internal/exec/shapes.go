@@ -2,6 +2,7 @@ package exec
 
 import (
 	"errors"
+	"math"
 
 	"github.com/pyro/pyro/geom"
 )
@@ -56,3 +57,38 @@ func (Around) Clip(r geom.Rect) (geom.Rect, bool) { return r, true }
 
 // Filter keeps all rows.
 func (Around) Filter(_, _ []float64, rows []uint16) []uint16 { return rows }
+
+// flatDisc is the points within some degrees of a center, on a flat chart.
+type flatDisc struct {
+	center  geom.Point
+	degrees float64
+}
+
+func flatDistance(a, b geom.Point) float64 {
+	x, y := a.Lon-b.Lon, a.Lat-b.Lat
+	return math.Sqrt(float64(x*x) + float64(y*y))
+}
+
+func (d flatDisc) Contains(p geom.Point) bool { return flatDistance(d.center, p) <= d.degrees }
+
+func (d flatDisc) Relate(r geom.Rect) geom.Relation {
+	c := d.center
+	if !d.Contains(geom.Point{Lon: min(max(c.Lon, r.West), r.East), Lat: min(max(c.Lat, r.South), r.North)}) {
+		return geom.Outside
+	}
+	if flatDistance(geom.Point{}, geom.Point{Lon: max(c.Lon-r.West, r.East-c.Lon), Lat: max(c.Lat-r.South, r.North-c.Lat)}) <= d.degrees {
+		return geom.Inside
+	}
+	return geom.Crossing
+}
+
+func (d flatDisc) Clip(r geom.Rect) (geom.Rect, bool) {
+	c, reach := d.center, d.degrees+1e-9 // for rounding
+	return geom.Rect{West: max(r.West, c.Lon-reach), South: max(r.South, c.Lat-reach), East: min(r.East, c.Lon+reach), North: min(r.North, c.Lat+reach)}, false
+}
+
+func (d flatDisc) Filter(lon, lat []float64, rows []uint16) []uint16 {
+	return (&ring{outer: d, within: geom.World}).Filter(lon, lat, rows)
+}
+
+func (flatDisc) AppendBinary([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }

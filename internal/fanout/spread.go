@@ -1,6 +1,7 @@
 package fanout
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pyro/pyro/geom"
@@ -79,6 +80,9 @@ func (c *coordinator) gatherClosest(t task, sink exec.Sink) error {
 		reach.Meters, found = max(reach.Meters, slices.Max(rows.Columns[0].Floats)), found+n
 		return sink.Add(rows, n)
 	}))
+	if n.Planar { // no degree of a flat chart is longer on the globe than one of the equator
+		reach.Meters = (reach.Meters + 1e-9) * geom.EarthRadius * math.Pi / 180
+	}
 	if err != nil {
 		return err
 	}

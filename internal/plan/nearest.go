@@ -26,13 +26,16 @@ func (p *Plan) nearest(rows *relation) (*relation, error) {
 		return nil, fault.Limit.Errorf("nearest asks for %d rows; the limit is %d", n.K, query.MaxNearest)
 	}
 	name := "distance_m"
+	if n.Planar {
+		name = "distance_deg"
+	}
 	for find(rows.columns, name) >= 0 {
 		name = "nearest_" + name
 	}
 	rows.columns = &scan.Projection{Names: append(slices.Clip(rows.columns.Names), name), Columns: append(slices.Clip(rows.columns.Columns), exec.Distance)}
 	rows.feed = func(columns []scan.Column, open func() exec.Sink) error {
 		search := &exec.Nearest{
-			Center: geom.Point{Lon: n.Lon, Lat: n.Lat}, K: n.K,
+			Center: geom.Point{Lon: n.Lon, Lat: n.Lat}, K: n.K, Planar: n.Planar,
 			Parts: p.Parts, Filter: p.Filter, Stats: p.query.Stats, Memory: budget.Account{Pool: p.memory},
 		}
 		defer search.Close()

@@ -104,7 +104,7 @@ func (p *Plan) compile() error {
 	if q.Nearest == nil && q.Visits == nil && !grouped(q) && len(q.OrderBy) == 0 {
 		return p.compileOutput(p.table.Title, &p.table.Columns)
 	}
-	return p.compileSteps()
+	return p.compileSteps(p.scan(&p.Filter, q.Stats))
 }
 
 func grouped(q *query.Query) bool { return len(q.By)+len(q.Aggregates) > 0 }
@@ -194,9 +194,8 @@ func (p *Plan) scope(title string, columns *scan.Projection) *eval.Scope {
 	return &eval.Scope{Table: title, From: columns, Params: p.query.Params, Zone: p.zone, Now: p.Now()}
 }
 
-func (p *Plan) compileSteps() (err error) {
+func (p *Plan) compileSteps(rows *relation) (err error) {
 	q := &p.query
-	rows := p.scan(&p.Filter, q.Stats)
 	switch {
 	case q.Nearest != nil:
 		rows, err = p.nearest(rows)

@@ -23,7 +23,7 @@ func FromQuery(q *query.Query) (*api.QueryRequest, error) {
 		TimeZone: q.TimeZone, AnyReplica: q.AnyReplica, Batches: true, Stats: q.Stats != nil,
 	}
 	if n := q.Nearest; n != nil {
-		out.Nearest = &api.Nearest{Lon: n.Lon, Lat: n.Lat, K: int64(n.K)}
+		out.Nearest = &api.Nearest{Lon: n.Lon, Lat: n.Lat, K: int64(n.K), Planar: n.Planar}
 	}
 	if v := q.Visits; v != nil {
 		out.Visits = &api.Visits{MinStay: fromDuration(v.MinStay), Gap: fromDuration(v.Gap)}
@@ -56,7 +56,7 @@ func ToQuery(in *api.QueryRequest, shapes *ShapeCache) (q query.Query, err error
 		Columns: in.Columns, OrderBy: in.OrderBy, Offset: in.Offset, Limit: in.Limit, TimeZone: in.TimeZone, AnyReplica: in.AnyReplica,
 	}
 	if n := in.Nearest; n != nil {
-		q.Nearest = &query.Nearest{Lon: n.Lon, Lat: n.Lat, K: int(n.K)}
+		q.Nearest = &query.Nearest{Lon: n.Lon, Lat: n.Lat, K: int(n.K), Planar: n.Planar}
 	}
 	if v := in.Visits; v != nil {
 		q.Visits = &query.Visits{MinStay: v.MinStay.AsDuration(), Gap: v.Gap.AsDuration()}

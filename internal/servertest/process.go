@@ -15,8 +15,8 @@ import (
 // Process is a running server.
 type Process struct {
 	*exec.Cmd
-	// GRPC and HTTP are the addresses that it listens on.
-	GRPC, HTTP string
+	// GRPC, HTTP and PG are the addresses that it listens on.
+	GRPC, HTTP, PG string
 
 	// OnLog, if set, is told each line of the log.
 	OnLog atomic.Pointer[func(line string)]
@@ -50,9 +50,10 @@ func Start(t testing.TB, program string, flags ...string) *Process {
 			var addresses struct {
 				GRPC string `json:"grpc"`
 				HTTP string `json:"http"`
+				PG   string `json:"pg"`
 			}
 			if json.Unmarshal(lines.Bytes(), &addresses) == nil && addresses.GRPC != "" {
-				p.GRPC, p.HTTP = addresses.GRPC, addresses.HTTP
+				p.GRPC, p.HTTP, p.PG = addresses.GRPC, addresses.HTTP, addresses.PG
 				close(ready)
 			}
 		}

@@ -5,7 +5,7 @@ func (p *parser) call(name token) Expr {
 	if p.deepen(); name.key == "cast" {
 		x := p.expr(anyLevel)
 		p.expect("as")
-		cast := &Cast{name.at, x, p.typeName()}
+		cast := p.castTo(name.at, x)
 		p.expect(")")
 		return cast
 	}
@@ -29,7 +29,9 @@ func (p *parser) call(name token) Expr {
 		c.Args = p.list(p.expr(anyLevel))
 	}
 	p.expect(")")
-	c.Source = p.since(name.at)
+	if c.Source = p.since(name.at); p.statement {
+		p.aggregateClauses(c)
+	}
 	return c
 }
 
@@ -76,4 +78,21 @@ func (p *parser) trimArgs() (function string, args []Expr) {
 		return function, []Expr{p.expr(anyLevel), first}
 	}
 	return function, p.list(first)
+}
+
+func (p *parser) aggregateClauses(c *Call) {
+	if p.key == "within" && p.peek() == "group" {
+		p.expect("within", "group", "(", "order", "by")
+		c.Within = p.expr(anyLevel)
+		p.accept("asc")
+		p.expect(")")
+	}
+	if p.key == "filter" && p.peek() == "(" {
+		p.expect("filter", "(", "where")
+		c.Filter = p.expr(anyLevel)
+		p.expect(")")
+	}
+	if p.key == "over" {
+		p.expected("no window")
+	}
 }

@@ -34,6 +34,8 @@ type lexer struct {
 	next        int // where the token ends
 	previousEnd int
 	err         error
+	// statement turns on the syntax that only whole statements have.
+	statement bool
 }
 
 func (l *lexer) start(source string) {
@@ -74,6 +76,10 @@ func (l *lexer) advance() {
 		l.readQuoted(stringToken)
 	case c == '"':
 		l.readQuoted(quotedToken)
+	case l.statement && c|0x20 == 'e' && l.byteAt(start+1) == '\'':
+		l.readEscaped()
+	case l.statement && c == '$' && l.dollarTag() != "":
+		l.readDollarQuoted(l.dollarTag())
 	case isDigit(c) || c == '.' && isDigit(l.byteAt(start+1)):
 		l.readNumber()
 	case c == '$' && isDigit(l.byteAt(start+1)):
@@ -189,6 +195,14 @@ func (l *lexer) readSymbol() {
 	case "->":
 		if size = 2; strings.HasPrefix(rest, "->>") {
 			size = 3
+		}
+	}
+	if l.statement && strings.Contains("<#@!~?", rest[:1]) {
+		for _, symbol := range [...]string{"<->", "#>>", "!~*", "#>", "@>", "<@", "!~", "~*", "?|", "?&"} {
+			if strings.HasPrefix(rest, symbol) {
+				size = len(symbol)
+				break
+			}
 		}
 	}
 	l.kind, l.text, l.key, l.next = symbolToken, rest[:size], rest[:size], l.next+size

@@ -58,6 +58,11 @@ func (p *parser) operand() Expr {
 
 // wordOperand parses the rest of an operand that starts with a word.
 func (p *parser) wordOperand(t token) Expr {
+	if p.statement {
+		if e := p.statementOperand(t); e != nil {
+			return e
+		}
+	}
 	switch t.key {
 	case "null":
 		return &Literal{Position: t.at, Kind: Null}
@@ -91,23 +96,77 @@ func (p *parser) typedLiteral(typeName token) Expr {
 			literal.Text += " " + p.name()
 		}
 	}
-	return &Cast{typeName.at, literal, typeName.key}
+	return &Cast{Position: typeName.at, X: literal, Type: typeName.key}
 }
 
-func (p *parser) typeName() string {
-	name := p.key
+// statementOperand parses the rest of an operand that only statements have, or returns nil.
+func (p *parser) statementOperand(t token) Expr {
+	switch t.key {
+	case "pg_catalog", "public":
+		if p.accept(".") {
+			p.deepen()
+			return p.operand()
+		}
+	case "current_date", "localtimestamp", "current_user", "session_user", "current_schema", "current_catalog":
+		if p.key != "(" {
+			return &Call{Position: t.at, Name: t.key}
+		}
+	case "array":
+		if p.deepen(); p.accept("[") {
+			defer p.expect("]")
+			return &Call{Position: t.at, Name: "array", Args: p.list(p.expr(anyLevel))}
+		}
+	case "timestamp":
+		if p.key == "with" || p.key == "without" {
+			t.key = p.timestampType()
+			return p.typedLiteral(t)
+		}
+	case "geometry", "geography":
+		if p.kind == stringToken {
+			return p.typedLiteral(t)
+		}
+	}
+	return nil
+}
+
+func (p *parser) castTo(at Position, x Expr) *Cast {
+	c := &Cast{Position: at, X: x, Type: p.key}
 	if p.kind != wordToken {
 		p.expected("a type")
 	}
-	p.advance()
-	switch {
-	case name == "double":
+	switch p.advance(); c.Type {
+	case "double":
 		p.accept("precision")
-	case name == "timestamp" && (p.accept("with") || p.accept("without")):
-		p.expect("time")
-		p.expect("zone")
+	case "character":
+		if p.accept("varying") {
+			c.Type = "varchar"
+		}
 	}
-	return name
+	if p.statement && p.accept("(") {
+		for more := true; more && p.err == nil; more = p.accept(",") {
+			c.Modifiers = append(c.Modifiers, p.text)
+			p.advance()
+		}
+		p.expect(")")
+	}
+	if c.Type == "timestamp" {
+		c.Type = p.timestampType()
+	}
+	if c.Array = p.statement && p.accept("["); c.Array {
+		p.expect("]")
+	}
+	return c
+}
+
+// timestampType parses what follows the word timestamp.
+func (p *parser) timestampType() string {
+	if p.accept("with") {
+		p.expect("time", "zone")
+		return "timestamptz"
+	} else if p.accept("without") {
+		p.expect("time", "zone")
+	}
+	return "timestamp"
 }
 
 func (p *parser) caseExpr(at Position) Expr {

@@ -20,6 +20,7 @@ const (
 	sumLevel
 	productLevel
 	powerLevel
+	zoneLevel
 	signLevel
 	suffixLevel
 )
@@ -51,12 +52,27 @@ func levelOf(key string) level {
 	return anyLevel
 }
 
+// level is levelOf for the current token.
+func (p *parser) level() level {
+	if p.statement {
+		switch p.key {
+		case "&&", "<->", "#>", "#>>", "@>", "<@", "?", "?|", "?&", "~", "~*", "!~", "!~*":
+			return otherLevel
+		case "at":
+			if p.peek() == "time" {
+				return zoneLevel
+			}
+		}
+	}
+	return levelOf(p.key)
+}
+
 // expr parses an operand, and the operators after it that bind more tightly than outer.
 func (p *parser) expr(outer level) Expr {
 	depth := p.depth
 	e := p.operand()
 	p.depth = depth
-	for l := levelOf(p.key); l > outer; l = levelOf(p.key) {
+	for l := p.level(); l > outer; l = p.level() {
 		switch l {
 		case isLevel:
 			e = p.is(e)
@@ -66,6 +82,11 @@ func (p *parser) expr(outer level) Expr {
 			e = p.match(e)
 		case suffixLevel:
 			e = p.suffix(e)
+		case zoneLevel:
+			at := p.at
+			p.deepen()
+			p.expect("at", "time", "zone")
+			e = &Call{Position: at, Name: "timezone", Args: []Expr{p.expr(zoneLevel), e}}
 		default:
 			e = p.chain(e, l)
 		}
@@ -76,7 +97,7 @@ func (p *parser) expr(outer level) Expr {
 
 func (p *parser) chain(first Expr, l level) Expr {
 	chain := &Chain{Position: p.at, First: first}
-	for levelOf(p.key) == l {
+	for p.level() == l {
 		link := Link{Position: p.at, Op: p.key}
 		p.advance()
 		link.X = p.expr(l)
@@ -118,10 +139,10 @@ func (p *parser) comparison(left Expr) Expr {
 	p.advance()
 	if (op == "=" && p.key == "any" || op == "<>" && p.key == "all") && p.peek() == "(" {
 		p.advance()
-		return negateIf(op == "<>", &In{at, left, p.inList()})
+		return negateIf(op == "<>", &In{at, left, p.inList(), true})
 	}
 	right := p.expr(comparisonLevel)
-	if levelOf(p.key) == comparisonLevel {
+	if p.level() == comparisonLevel {
 		p.failAt(p.at, fault.Invalid, `comparisons cannot be chained; join them with "and", or use "between"`)
 	}
 	return &Comparison{at, op, left, right}
@@ -132,7 +153,7 @@ func (p *parser) match(x Expr) Expr {
 	negate := p.accept("not")
 	switch anyCase := p.key == "ilike"; {
 	case p.accept("in"):
-		return negateIf(negate, &In{at, x, p.inList()})
+		return negateIf(negate, &In{at, x, p.inList(), false})
 	case p.accept("between"):
 		p.deepen()
 		low := p.expr(matchLevel)
@@ -175,10 +196,14 @@ func (p *parser) list(first Expr) []Expr {
 func (p *parser) suffix(x Expr) Expr {
 	at := p.at
 	if p.deepen(); p.accept("::") {
-		return &Cast{at, x, p.typeName()}
+		return p.castTo(at, x)
 	}
 	path := &Path{Position: at, Of: x}
 	for p.accept(".") {
+		if p.statement && p.accept("*") {
+			path.Names = append(path.Names, "*")
+			break
+		}
 		path.Names = append(path.Names, p.name())
 	}
 	return path

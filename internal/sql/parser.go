@@ -37,19 +37,24 @@ func ParseItem(text string) (e Expr, name string, err error) {
 func ParseOrder(text string) (Order, error) {
 	var p parser
 	p.start(text)
-	start := p.at
-	order := Order{Expr: p.expr(anyLevel)}
-	order.Text = p.since(start)
-	order.Descending = !p.accept("asc") && p.accept("desc")
-	if p.accept("nulls") {
-		if order.NullsFirst = p.accept("first"); !order.NullsFirst && !p.accept("last") {
-			p.expected(`"first" or "last"`)
-		}
-	}
+	order := p.order()
 	if err := p.finish(); err != nil {
 		return Order{}, err
 	}
 	return order, nil
+}
+
+func (p *parser) order() Order {
+	start := p.at
+	order := Order{Expr: p.expr(anyLevel)}
+	order.Text = p.since(start)
+	order.Descending = !p.accept("asc") && p.accept("desc")
+	if order.NullsFirst = order.Descending && p.statement; p.accept("nulls") {
+		if order.NullsFirst = p.accept("first"); !order.NullsFirst && !p.accept("last") {
+			p.expected(`"first" or "last"`)
+		}
+	}
+	return order
 }
 
 type parser struct {
@@ -77,9 +82,11 @@ func (p *parser) accept(key string) bool {
 	return true
 }
 
-func (p *parser) expect(key string) {
-	if !p.accept(key) {
-		p.expected(`"` + key + `"`)
+func (p *parser) expect(keys ...string) {
+	for _, key := range keys {
+		if !p.accept(key) {
+			p.expected(`"` + key + `"`)
+		}
 	}
 }
 
@@ -98,12 +105,15 @@ var advice = map[string]string{
 }
 
 func (p *parser) expected(what string) {
+	if feature := unsupported[p.key]; feature != "" && p.statement {
+		p.refuse(feature)
+	}
 	found := "the end"
 	if p.kind != endToken {
 		found = fmt.Sprintf("%.40q", p.source[p.at:p.next])
 	}
 	hint := advice[p.key]
-	if last, _ := utf8.DecodeLastRuneInString(p.source[:p.previousEnd]); hint == "" && p.kind == wordToken && unicode.IsLetter(last) {
+	if last, _ := utf8.DecodeLastRuneInString(p.source[:p.previousEnd]); hint == "" && p.kind == wordToken && !p.statement && unicode.IsLetter(last) {
 		hint = `; a name with spaces goes in "double quotes"`
 	}
 	p.failAt(p.at, fault.Invalid, "expected %s, but found %s%s", what, found, hint)

@@ -1,4 +1,4 @@
-// Package sql parses expressions in PostgreSQL's syntax into trees. It knows no columns,
+// Package sql parses expressions and statements in PostgreSQL's syntax into trees. It knows no columns,
 // types or functions: package eval gives a tree its meaning.
 //
 // The parser is written by hand because it runs on every query, where it has about a microsecond.
@@ -96,6 +96,8 @@ type In struct {
 	Position
 	X    Expr
 	List []Expr
+	// Any says that it was written "= any (List)".
+	Any bool
 }
 
 // Like is X like Pattern. Escape may be nil.
@@ -121,6 +123,9 @@ type Cast struct {
 	Position
 	X    Expr
 	Type string
+	// Modifiers and Array are what follows the name in numeric(10, 2) and text[].
+	Modifiers []string
+	Array     bool
 }
 
 // Call is a function call. Those with a syntax of their own, like extract, are put in plain form.
@@ -131,6 +136,8 @@ type Call struct {
 	Distinct, Star bool
 	// Source is the call as it was written.
 	Source string
+	// Within and Filter are an aggregate's "within group (order by …)" and "filter (where …)", or nil.
+	Within, Filter Expr
 }
 
 // Order is something to sort by.
