@@ -134,6 +134,11 @@ func (b *binder) cast(v value, to sqltype.Type) value {
 	case whole(from) && (whole(to) || to == sqltype.Numeric), from == sqltype.Float && to == sqltype.Numeric:
 		v.typ = to
 		return v
+	case from.IsNumber() && to == sqltype.Float && v.isConstant():
+		if n, ok := v.constant.(int64); ok {
+			return number(float64(n))
+		}
+		return constant(to, v.constant)
 	case from == sqltype.Numeric && whole(to):
 		return b.emit(to, "round(%s, 0)::int", v)
 	case from.IsTime() && to.IsTime():

@@ -50,17 +50,17 @@ func number(v float64) value { return constant(sqltype.Float, v) }
 
 // readGeometry reads WKT, EWKT, GeoJSON, or WKB in hexadecimal. A session keeps the last few, with their indexes.
 func (b *binder) readGeometry(text string, t sqltype.Type) value {
-	const mostKept, mostKeptBytes = 16, 1 << 20
+	const mostKeptBytes, overhead = 8 << 20, 1 << 10
 	v, ok := b.geometries[text]
 	if !ok {
 		g, srid, err := parseGeometry(strings.TrimSpace(text))
 		if err != nil {
 			return b.fail(sqltype.Malformed, "%.40q is not a geometry: %.200s", text, strings.SplitN(err.Error(), "\n", 2)[0])
 		}
-		if v = b.figure(g, srid); len(b.geometries) >= mostKept {
-			clear(b.geometries)
-		}
-		if b.err == nil && len(text) <= mostKeptBytes {
+		if v = b.figure(g, srid); b.err == nil && v.geo.fixed != nil && len(text) < mostKeptBytes {
+			if b.geometryBytes += len(text) + overhead; b.geometryBytes > mostKeptBytes {
+				b.geometries, b.geometryBytes = map[string]value{}, len(text)
+			}
 			b.geometries[strings.Clone(text)] = v
 		}
 	}

@@ -38,10 +38,11 @@ type Env struct {
 // Session is one client's settings. It runs one statement at a time.
 type Session struct {
 	Env
-	settings   map[string]string
-	reader     sqltype.Reader
-	timeout    time.Duration
-	geometries map[string]value
+	settings      map[string]string
+	reader        sqltype.Reader
+	timeout       time.Duration
+	geometries    map[string]value
+	geometryBytes int
 	transaction
 }
 
