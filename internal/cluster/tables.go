@@ -44,6 +44,10 @@ func (m *Member) ChangeTable(ctx context.Context, decide func() (*coord.Stored, 
 		}
 		t.Definition, t.Dropped = stored.Definition, stored.Definition == nil
 		change.SetTable(t)
+		if old, ok := state.Tables[stored.Displaces]; ok {
+			old.Definition, old.Dropped = nil, true
+			change.SetTable(old)
+		}
 		return nil
 	})
 }

@@ -144,7 +144,10 @@ func (s *spread) load(ctx context.Context, r restoring) (err error) {
 		return err
 	}
 	partial.Name += " (being restored)"
-	if err = s.takeName(ctx, partial.Name, true, func() *edit { return &edit{definition: partial} }); err != nil {
+	err = s.change(ctx, func() (*edit, error) {
+		return &edit{definition: partial, displaced: s.store.lookUp(partial.Name)}, nil
+	})
+	if err != nil {
 		return err
 	}
 	t, err := s.store.known(partial.Name)
@@ -155,7 +158,13 @@ func (s *spread) load(ctx context.Context, r restoring) (err error) {
 		if err != nil {
 			briefly, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 			defer cancel()
-			_ = s.change(briefly, func() (*edit, error) { return &edit{table: t}, nil }) // or else the next restore drops it
+			// If this fails, the next restore drops it.
+			_ = s.change(briefly, func() (*edit, error) {
+				if s.store.lookUp(partial.Name) != t {
+					return nil, nil // it may have got its name, by a commit whose answer was lost
+				}
+				return &edit{table: t}, nil
+			})
 		}
 	}()
 	contents, err := dump.Each(r.from, func(record *dump.Segment) error {
@@ -177,31 +186,15 @@ func (s *spread) load(ctx context.Context, r restoring) (err error) {
 	if err != nil {
 		return err
 	}
-	err = s.takeName(ctx, r.name, r.Replace, func() *edit {
+	err = s.change(ctx, func() (*edit, error) {
 		if s.store.lookUp(partial.Name) != t {
-			return nil
+			return nil, fault.Aborted.Errorf("the table was dropped while it was being restored")
 		}
-		return &edit{t, d}
+		old, err := r.displaced(s.store)
+		return &edit{table: t, definition: d, displaced: old}, err
 	})
 	if err == nil {
 		_ = s.announce(ctx, t) // the others hear of it soon anyway
-	}
-	return err
-}
-
-// takeName makes an edit once no table has a name. Without replace, it fails if one has.
-func (s *spread) takeName(ctx context.Context, name string, replace bool, decide func() *edit) (err error) {
-	for free := false; !free && err == nil; {
-		err = s.change(ctx, func() (*edit, error) {
-			e := decide()
-			old, err := (&restoring{Replace: replace, name: name}).displaced(s.store)
-			if free = old == nil; e == nil {
-				return nil, fault.Aborted.Errorf("the table was dropped while it was being restored")
-			} else if !free {
-				e = &edit{table: old}
-			}
-			return e, err
-		})
 	}
 	return err
 }

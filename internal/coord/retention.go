@@ -104,7 +104,7 @@ func (s *Store) expire(ctx context.Context, t *entry) error {
 		}
 		next := d.clone()
 		next.Floor = nil
-		return &edit{t, next}, nil
+		return &edit{table: t, definition: next}, nil
 	})
 }
 

@@ -47,6 +47,8 @@ type Stored struct {
 	ID         uint64
 	Revision   int64
 	Definition []byte
+	// Displaces is the ID of a table to drop in the same commit, or 0.
+	Displaces uint64
 }
 
 // spread is the home of a cluster's tables.
@@ -125,6 +127,9 @@ func (s *spread) change(ctx context.Context, decide func() (*edit, error)) error
 		if e.table != nil {
 			stored.ID = e.table.id
 		}
+		if e.displaced != nil {
+			stored.Displaces = e.displaced.id
+		}
 		if e.definition != nil {
 			stored.Definition, err = json.Marshal(e.definition)
 		}
@@ -172,7 +177,7 @@ func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
 				return nil, fault.NotFound.Errorf("table %q was dropped", d.Name)
 			}
 			d.Watched = until.Add(2 * noteEvery).Unix()
-			return &edit{t, d}, nil
+			return &edit{table: t, definition: d}, nil
 		})
 	}
 	if err == nil {

@@ -76,6 +76,8 @@ type home interface {
 type edit struct {
 	table      *entry
 	definition *definition
+	// displaced, in a cluster, is dropped in the same commit.
+	displaced *entry
 }
 
 // deletion is a selection, and its filter as of a time.

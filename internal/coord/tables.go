@@ -33,7 +33,7 @@ func (s *Store) AlterTable(ctx context.Context, name string, change query.Altera
 			return nil, err
 		}
 		d := t.definition.Load().clone()
-		return &edit{t, d}, d.alter(change)
+		return &edit{table: t, definition: d}, d.alter(change)
 	})
 	if err != nil || change.Retain == nil {
 		return err

@@ -76,7 +76,7 @@ func (s *Store) makeRoom(name string, rows *table.Batch) (_ *edit, err error) {
 	if t != nil && next == d {
 		return nil, nil
 	}
-	return &edit{t, next}, err
+	return &edit{table: t, definition: next}, err
 }
 
 // Delete removes the selected rows.
