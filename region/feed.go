@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"time"
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	feedVersion = 1
+	feedVersion = 2
 	// FeedLife is how long the feed keeps an entry, and how long after a note it takes rows.
 	FeedLife = 26 * time.Hour
 	// The feed keeps feedBytes, which leaves a gibibyte after the largest replay. It is cut in steps.
@@ -54,8 +55,17 @@ func (s *Shard) loadFeed() error {
 		return err
 	}
 	r := wire.NewReader(data)
-	r.Require(r.Uvarint() == feedVersion)
-	if s.feed = (feed{First: r.Uvarint(), Next: r.Uvarint(), Purged: r.Uvarint(), Until: r.Varint()}); r.End() != nil {
+	version := r.Uvarint()
+	if version > feedVersion {
+		return fmt.Errorf("the feed of shard %d in %s has version %d, and this Pyro reads up to %d: use a newer one", s.id, s.node.log.path, version, feedVersion)
+	}
+	r.Require(version > 0)
+	s.feed = feed{First: r.Uvarint(), Next: r.Uvarint()}
+	// Version 1 may lack Purged, and then has just one number more.
+	if _, size := binary.Uvarint(data[len(data)-r.Len():]); version > 1 || size < r.Len() {
+		s.feed.Purged = r.Uvarint()
+	}
+	if s.feed.Until = r.Varint(); r.End() != nil {
 		return fault.Corrupt.Errorf("the record of the feed of shard %d in %s is damaged", s.id, s.node.log.path)
 	}
 	return nil

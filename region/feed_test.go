@@ -29,3 +29,23 @@ func TestTheFeedKeepsEntriesForTheirLife(t *testing.T) {
 		}
 	}
 }
+
+func TestFeedRecordsOfEveryVersionLoad(t *testing.T) {
+	node, err := Open("/data", Options{FS: vfs.NewMem()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = node.Close() }()
+	s := node.newShard(1)
+	for record, want := range map[string]feed{
+		"\x01\x03\x09\x80\x01":     {First: 3, Next: 9, Until: 64},
+		"\x01\x03\x09\x05\x80\x01": {First: 3, Next: 9, Until: 64, Purged: 5},
+		"\x02\x03\x09\x05\x80\x01": {First: 3, Next: 9, Until: 64, Purged: 5},
+	} {
+		c := node.log.begin()
+		c.set(logKey(keyFeed, s.id), []byte(record))
+		if err := errors.Join(node.log.commit(c), s.loadFeed()); err != nil || s.feed != want {
+			t.Errorf("%q gives %+v (%v)", record, s.feed, err)
+		}
+	}
+}

@@ -14,7 +14,8 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-const definitionVersion = 1
+// A definition has the later version only while it hides rows, which a program that reads the earlier would show.
+const plainVersion, retainingVersion = 1, 2
 
 // definition is a table's schema as it is stored. One that is in use is never changed.
 type definition struct {
@@ -48,7 +49,7 @@ func newDefinition(schema table.Schema) (*definition, error) {
 	if err := table.CheckName("table", schema.Name); err != nil {
 		return nil, err
 	}
-	d := &definition{Version: definitionVersion, Name: schema.Name, byName: map[string]int{}}
+	d := &definition{Name: schema.Name, byName: map[string]int{}}
 	return d, d.alter(query.Alteration{Add: schema.Fields(), Zone: &schema.Zone, Strict: &schema.Strict, Retain: &schema.Retain})
 }
 
@@ -57,15 +58,18 @@ func decodeDefinition(data []byte) (*definition, error) {
 	if err := json.Unmarshal(data, d); err != nil {
 		return nil, fault.Corrupt.Errorf("a table's schema is damaged: %w", err)
 	}
-	if d.Version != definitionVersion {
-		return nil, fmt.Errorf("the schema of table %q has version %d, and this Pyro reads version %d", d.Name, d.Version, definitionVersion)
+	if d.Version < plainVersion || d.Version > retainingVersion {
+		return nil, fmt.Errorf("the schema of table %q has version %d, and this Pyro reads up to %d", d.Name, d.Version, retainingVersion)
 	}
 	d.index()
 	return d, nil
 }
 
-// index derives the fields that are not stored.
+// index derives the version, and the fields that are not stored.
 func (d *definition) index() {
+	if d.Version = plainVersion; d.Retain != 0 || d.Floor != nil {
+		d.Version = retainingVersion
+	}
 	d.byName, d.planned = make(map[string]int, len(d.Columns)), plan.Table{Title: fmt.Sprintf("table %q", d.Name), Zone: d.Zone}
 	all := &d.planned.Columns
 	for i, c := range d.Columns {

@@ -1,17 +1,20 @@
 package coord
 
 import (
+	"encoding/json/v2"
 	"flag"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
 )
 
 var goldenFlag = flag.String("write-golden", "", "add a data directory of this name to testdata, for a new format")
@@ -60,5 +63,17 @@ func TestDataOfEveryFormatOpens(t *testing.T) {
 			t.Errorf("the writer is at %d (%v)", seq, err)
 		}
 		Must(t, store.Close())
+	}
+}
+
+func TestARetentionRaisesTheSchemasVersion(t *testing.T) {
+	for retain, version := range map[time.Duration]int{0: 1, time.Hour: 2} {
+		d, err := newDefinition(table.Schema{Name: "t", Retain: retain})
+		Must(t, err)
+		stored, err := json.Marshal(d)
+		Must(t, err)
+		if read, err := decodeDefinition(stored); err != nil || d.Version != version || read.schema().Retain != retain {
+			t.Errorf("a retention of %v is stored as %s (%v)", retain, stored, err)
+		}
 	}
 }

@@ -104,6 +104,7 @@ func (s *Store) expire(ctx context.Context, t *entry) error {
 		}
 		next := d.clone()
 		next.Floor = nil
+		next.index()
 		return &edit{table: t, definition: next}, nil
 	})
 }
