@@ -123,6 +123,11 @@ func (n *Node) segmentPath(shard, number uint64) string {
 	return n.disk.FS.PathJoin(n.segmentDir, fmt.Sprintf(segmentName, shard, number))
 }
 
+func parseSegmentName(name string) (shard, number uint64, ok bool) {
+	_, err := fmt.Sscanf(name, "%d-%d.seg", &shard, &number)
+	return shard, number, err == nil && strings.HasSuffix(name, ".seg")
+}
+
 func (n *Node) removeFile(path string) {
 	// After closing, the directory may belong to another program.
 	if !n.released.Load() {
@@ -142,8 +147,8 @@ func (n *Node) removeUnnamed(states map[uint64]*checkpoint) error {
 		if strings.HasSuffix(name, spillSuffix) {
 			n.removeFile(n.disk.FS.PathJoin(n.segmentDir, name))
 		}
-		var shard, number uint64
-		if _, err := fmt.Sscanf(name, "%d-%d.seg", &shard, &number); err != nil || !strings.HasSuffix(name, ".seg") {
+		shard, number, ok := parseSegmentName(name)
+		if !ok {
 			continue
 		}
 		if states[shard] == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -29,7 +28,9 @@ func (s *Shard) Purge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.awaitRemovals(ctx)
+	return s.node.awaitRemovals(ctx, []uint64{s.id}, func(name string) bool {
+		return s.withSegment(name, func(*part) error { return nil }) == nil
+	})
 }
 
 func (s *Shard) rewriteMarked(ctx context.Context) error {
@@ -64,30 +65,55 @@ func (s *Shard) rewriteDoomed(ctx context.Context) error {
 	return s.failure
 }
 
-// awaitRemovals waits for the queries that still read old files, and removes those that were set aside.
-func (s *Shard) awaitRemovals(ctx context.Context) error {
-	disk := s.node.disk.FS
-	own := func(folder string) ([]string, error) {
+// awaitRemovals waits for the queries that still read the old files of some shards, and removes those that were set aside.
+func (n *Node) awaitRemovals(ctx context.Context, shards []uint64, inUse func(name string) bool) error {
+	disk := n.disk.FS
+	theirs := func(folder string) ([]string, error) {
 		names, err := disk.List(folder)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
-		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, fmt.Sprintf("%06d-", s.id)) }), err
+		return slices.DeleteFunc(names, func(name string) bool {
+			shard, _, ok := parseSegmentName(name)
+			return !ok || !slices.Contains(shards, shard)
+		}), err
 	}
-	aside := disk.PathJoin(s.node.dir, asideFolder)
-	names, err := own(aside)
+	aside := disk.PathJoin(n.dir, asideFolder)
+	names, err := theirs(aside)
 	for _, name := range names {
 		err = cmp.Or(err, disk.Remove(disk.PathJoin(aside, name)))
 	}
+	if err == nil && len(names) > 0 {
+		err = syncDir(disk, aside)
+	}
 	if err == nil {
-		names, err = own(s.node.segmentDir)
+		names, err = theirs(n.segmentDir)
 	}
 	for _, name := range names {
-		for err == nil && s.node.Has(disk.PathJoin(segmentFolder, name)) && s.withSegment(name, func(*part) error { return nil }) != nil {
-			err = pause(ctx)
+		for err == nil && n.Has(disk.PathJoin(segmentFolder, name)) && !inUse(name) {
+			if err = pause(ctx); n.closed.Load() {
+				return ErrClosed
+			}
 		}
 	}
-	return cmp.Or(err, syncDir(disk, s.node.segmentDir))
+	return cmp.Or(err, syncDir(disk, n.segmentDir))
+}
+
+// droppedShards returns the ids of all that the directory has ever dropped.
+func (n *Node) droppedShards() (ids []uint64, err error) {
+	n.reading.RLock()
+	defer n.reading.RUnlock()
+	if n.closed.Load() {
+		return nil, ErrClosed
+	}
+	err = n.log.each(logKey(keyCheckpoint), logKey(keyCheckpoint+1), func(id uint64, data []byte) error {
+		state, err := decodeCheckpoint(id, data)
+		if err == nil && state.Dropped {
+			ids = append(ids, id)
+		}
+		return err
+	})
+	return ids, err
 }
 
 func pause(ctx context.Context) error {
@@ -100,7 +126,22 @@ func pause(ctx context.Context) error {
 }
 
 // PurgeLog returns once no file of the log has the bytes of an entry that one of these shards has removed.
-func (n *Node) PurgeLog(ctx context.Context, shards []*Shard) (err error) {
+// It also waits until nothing is left of any dropped shard, since one of those may have had the same rows.
+func (n *Node) PurgeLog(ctx context.Context, shards []*Shard) error {
+	ids, err := n.droppedShards()
+	if err == nil {
+		err = n.awaitRemovals(ctx, ids, func(string) bool { return false })
+	}
+	if err != nil {
+		return err
+	}
+	for _, s := range shards {
+		ids = append(ids, s.id)
+	}
+	return n.compactLog(ctx, ids)
+}
+
+func (n *Node) compactLog(ctx context.Context, shards []uint64) (err error) {
 	n.reading.RLock()
 	defer n.reading.RUnlock()
 	l := n.log
@@ -118,10 +159,10 @@ func (n *Node) PurgeLog(ctx context.Context, shards []*Shard) (err error) {
 			err = cmp.Or(l.db.Flush(), pause(ctx))
 		}
 	}
-	for _, s := range shards {
+	for _, id := range shards {
 		for _, kind := range []byte{keyArrival, keyEntry, keyRecord} {
 			if err == nil {
-				err = l.db.Compact(ctx, logKey(kind, s.id), logKey(kind, s.id+1), false)
+				err = l.db.Compact(ctx, logKey(kind, id), logKey(kind, id+1), false)
 			}
 		}
 	}

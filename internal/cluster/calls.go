@@ -233,7 +233,7 @@ func (m *Member) upkeep(ctx context.Context, _ uint64, request upkeep) (struct{}
 		return struct{}{}, nil
 	}
 	if request.Purge {
-		return struct{}{}, m.host.Purge(ctx, request.Table)
+		return struct{}{}, m.purgeHere(ctx, request.Table)
 	}
 	err := m.host.EachShard(request.Table, func(shard *region.Shard) error {
 		if request.Check {

@@ -149,3 +149,19 @@ func (m *Member) Purge(ctx context.Context, table uint64) error {
 	}
 	return nil
 }
+
+// purgeHere must come after the replicas of dropped tables have gone, as one of those tables may have had the same rows.
+func (m *Member) purgeHere(ctx context.Context, table uint64) error {
+	if err := m.Refresh(ctx); err != nil {
+		return err
+	}
+	lingers := func(*region.Shard) error { return fault.Unavailable.Errorf("a dropped table is still being removed") }
+	for id, t := range m.catalog.State().Tables {
+		if t.Dropped {
+			if err := m.host.EachShard(id, lingers); err != nil {
+				return err
+			}
+		}
+	}
+	return m.host.Purge(ctx, table)
+}

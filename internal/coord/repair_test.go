@@ -2,13 +2,16 @@ package coord
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -150,4 +153,37 @@ func TestARestoreThatACrashCutsShortLeavesTheOldTable(t *testing.T) {
 	if left, kept := segmentFiles(t, crashed), segmentFiles(t, disk); !slices.Equal(left, kept) {
 		t.Errorf("the crash leaves %v, and the failure %v", left, kept)
 	}
+}
+
+func TestAPurgeReachesTheTableThatWasReplaced(t *testing.T) {
+	ctx, folder, m := t.Context(), t.TempDir(), Model{{ID: "a secret van"}}
+	store, err := Open(folder, region.Options{})
+	Must(t, err)
+	defer func() { Must(t, store.Close()) }()
+	Must(t, store.Append(ctx, "t", Batch(t, m...)))
+	Must(t, store.Compact(ctx, "t"))
+	_, err = store.SetAside(ctx, "t", path.Base(must(filepath.Glob(folder + "/segments/*.seg"))[0]))
+	Must(t, err)
+	reading := must(store.lookUp("t").shard.Pin())
+	var dumped bytes.Buffer
+	Must(t, store.Dump(ctx, "t", nil, &dumped))
+	Must(t, store.Load(ctx, "t", query.LoadOptions{Replace: true}, &dumped))
+
+	briefly, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	if _, err = store.Delete(briefly, "t", query.Selection{ID: m[0].ID}, query.Purge); err == nil {
+		t.Error("the purge did not wait for a query of the old table")
+	}
+	reading.Release()
+	_, err = store.Delete(ctx, "t", query.Selection{ID: m[0].ID}, query.Purge)
+	if left := slices.Concat(FilesWith(t, m[0].ID, folder), must(filepath.Glob(folder+"/*/*.seg"))); err != nil || len(left) > 0 {
+		t.Errorf("the purge leaves %v (%v)", left, err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
