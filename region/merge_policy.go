@@ -36,7 +36,7 @@ func pickMerge(segments []*part, mostBytes int) (picked []*part, small int) {
 			tiers[tier], small = append(tiers[tier], p), small+1
 		}
 	}
-	if i := slices.IndexFunc(segments, func(p *part) bool { return p.doomed && !p.damaged }); i >= 0 {
+	if i := slices.IndexFunc(segments, (*part).awaitsRewrite); i >= 0 {
 		return []*part{segments[i]}, small
 	}
 	for _, tier := range slices.Backward(tiers[:]) {

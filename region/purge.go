@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/pyro/pyro/fault"
 )
 
 // Purge returns once no segment, and no entry of the shard's own log, has a row that was deleted or replaced before the call.
@@ -49,21 +51,36 @@ func (s *Shard) rewriteMarked(ctx context.Context) error {
 			p.doomed, p.damaged = true, false
 		}
 	}
-	return s.rewriteDoomed(ctx)
+	if err := s.rewriteDoomed(ctx); err != nil {
+		return err
+	}
+	var problems []error
+	for _, p := range s.segments {
+		if p.doomed {
+			problems = append(problems, fault.Corrupt.Errorf("segment file %s is damaged, and still has deleted rows; repair it, and purge again", p.file.path))
+		}
+	}
+	return errors.Join(problems...)
 }
 
-// rewriteDoomed gives up the lock until the doomed segments have been replaced.
+// rewriteDoomed gives up the lock until each doomed segment has been replaced, or has proved too damaged for that.
 func (s *Shard) rewriteDoomed(ctx context.Context) error {
 	s.merge.err, s.mergeUnsettled = nil, true
-	for s.schedule(); slices.ContainsFunc(s.segments, func(p *part) bool { return p.doomed }); {
+	for s.schedule(); slices.ContainsFunc(s.segments, (*part).awaitsRewrite); {
 		if err := cmp.Or(s.failure, s.merge.err); err != nil {
 			return err
 		} else if err := s.await(ctx); err != nil {
 			return err
 		}
+		if s.merge.metDamage && !s.merge.running {
+			s.merge = job{} // the other segments need not suffer for it
+			s.schedule()
+		}
 	}
 	return s.failure
 }
+
+func (p *part) awaitsRewrite() bool { return p.doomed && !p.damaged }
 
 // awaitRemovals waits for the queries that still read the old files of some shards, and removes those that were set aside.
 func (n *Node) awaitRemovals(ctx context.Context, shards []uint64, inUse func(name string) bool) error {

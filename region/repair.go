@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -118,15 +119,23 @@ func (s *Shard) SetAside(ctx context.Context, name string) (lost query.Damage, e
 			}
 		}
 		if s.failure != nil {
-			return nil // the checkpoint waits for the other files
+			return nil //nolint:nilerr // the checkpoint waits for the other files
 		}
 		s.latest.discard()
 		if err := s.commitCheckpoint(s.node.log.begin()); err != nil {
 			return err
 		}
 		s.publish(false)
-		return s.rewriteDoomed(ctx)
+		if err := s.rewriteDoomed(ctx); err != nil || !slices.Contains(s.segments, p) {
+			return err
+		}
+		return fault.Corrupt.Errorf("%s has more damage; repair it again", name)
 	})
+	if err != nil && lost.Rows > 0 {
+		// A client gets nothing but the error, and a second try would find these rows gone already.
+		at, b := func(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339) }, lost.Bounds
+		err = fmt.Errorf("lost %d rows of %s, from %s to %s in the box %v,%v,%v,%v, and then: %w", lost.Rows, name, at(lost.First), at(lost.Last), b.West, b.South, b.East, b.North, err)
+	}
 	return lost, err
 }
 

@@ -3,6 +3,7 @@ package region
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -25,6 +26,8 @@ type job struct {
 	// After a failure the job rests, until a caller who waits for it asks again.
 	err      error
 	failedAt time.Time
+	// metDamage says that err is about one of the inputs.
+	metDamage bool
 }
 
 func (j *job) ready() bool {
@@ -108,10 +111,11 @@ func (s *Shard) start(ctx context.Context, j *job, inputs []*part) {
 		if err != nil && ctx.Err() == nil && s.gone.Load() == nil {
 			s.node.options.Logger.Error("rewriting rows into a segment failed", "shard", s.id, "error", err)
 		}
-		if r.unreadable != nil {
+		// Marks that came meanwhile may cover the damage.
+		if i := slices.Index(inputs, r.unreadable); i >= 0 && r.unreadable.marks == r.was[i].Marks {
 			r.unreadable.damaged = true
 		}
-		*j, s.mergeUnsettled = job{err: err, failedAt: time.Now()}, true
+		*j, s.mergeUnsettled = job{err: err, failedAt: time.Now(), metDamage: r.unreadable != nil}, true
 		s.schedule()
 		s.announce()
 	})

@@ -187,3 +187,35 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// twoSegments makes a table of two files, each with four rows that count and one that is deleted.
+func twoSegments(t *testing.T, options region.Options) *Store {
+	store := open(t, options)
+	for range 2 {
+		Must(t, store.Append(t.Context(), "t", Batch(t, Model{{ID: "a"}, {ID: "b"}, {ID: "c"}, {ID: "d"}, {ID: "gone"}}...)))
+		Must(t, store.Compact(t.Context(), "t"))
+	}
+	must(store.Delete(t.Context(), "t", query.Selection{ID: "gone"}))
+	Must(t, store.Close())
+	store = open(t, options)
+	t.Cleanup(func() { Must(t, store.Close()) })
+	return store
+}
+
+func TestFilesAreSetAsideAfterAPurgeHasFailedOnThem(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	disk := vfs.NewMem()
+	store := twoSegments(t, tiny(disk))
+	files := segmentFiles(t, disk)
+	for _, file := range files {
+		rewrite(t, disk, file, func(whole []byte) []byte { return whole[:20] })
+	}
+	Refused(t, store.home.purge(ctx, store.lookUp("t")), fault.Corrupt, files[0], files[1])
+	for _, file := range files {
+		if lost, err := store.SetAside(ctx, "t", path.Base(file)); err != nil || lost.Rows != 4 {
+			t.Errorf("%s loses %d rows (%v)", file, lost.Rows, err)
+		}
+	}
+	Must(t, errors.Join(store.Check(ctx, "t"), store.home.purge(ctx, store.lookUp("t"))))
+}
