@@ -13,6 +13,7 @@ import (
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/scan"
+	"github.com/pyro/pyro/internal/segment"
 	"github.com/pyro/pyro/query"
 )
 
@@ -20,6 +21,11 @@ import (
 const asideFolder = "damaged"
 
 func (f *file) name() string { return f.node.disk.FS.PathBase(f.path) }
+
+func (f *file) isFolder() bool {
+	info, err := f.node.disk.FS.Stat(f.path)
+	return err == nil && info.IsDir()
+}
 
 func (f *file) damage(rows scan.Summary) query.Damage {
 	return query.Damage{File: f.name(), Digest: f.Hash, Rows: int64(rows.Rows), Bounds: rows.Bounds, First: rows.First, Last: rows.Last}
@@ -84,6 +90,9 @@ func (s *Shard) Mend(name string, from io.Reader) error {
 		return err
 	}
 	return s.withSegment(name, func(p *part) error {
+		if f.isFolder() {
+			_ = disk.Remove(f.path) // or else the renaming fails
+		}
 		if err := errors.Join(disk.Rename(scratch, f.path), syncDir(disk, s.node.segmentDir)); err != nil {
 			return err
 		}
@@ -164,10 +173,10 @@ func (n *Node) keepAside(f *file) error {
 	disk := n.disk.FS
 	folder := disk.PathJoin(n.dir, asideFolder)
 	err := disk.MkdirAll(folder, 0o700)
-	if err == nil {
+	if err == nil && !f.isFolder() {
 		err = vfs.LinkOrCopy(disk, f.path, disk.PathJoin(folder, f.name()))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) && !segment.IsUnreadable(err) {
 		return fmt.Errorf("keeping %s: %w", f.name(), err)
 	}
 	return nil

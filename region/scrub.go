@@ -66,12 +66,20 @@ func (n *Node) Scrub(ctx context.Context, how Scrubbing) {
 			if err := f.verify(ctx, paced); errors.Is(err, fault.Corrupt) {
 				n.suspects.paths.Delete(f.path) // so that it is reported once more
 				n.suspects.add(f.path)
+			} else {
+				n.logUnchecked(ctx, f, err)
 			}
 		}
 		select {
 		case <-next:
 		case <-ctx.Done():
 		}
+	}
+}
+
+func (n *Node) logUnchecked(ctx context.Context, f shardFile, err error) {
+	if err != nil && ctx.Err() == nil {
+		n.options.Logger.Error("a file could not be checked", "file", f.path, "error", err)
 	}
 }
 
@@ -127,6 +135,7 @@ func (n *Node) checkSuspects(ctx context.Context, how Scrubbing) {
 					how.Found(f.shard, err)
 				} else {
 					n.suspects.paths.Delete(f.path)
+					n.logUnchecked(ctx, f, err)
 				}
 			}
 		}

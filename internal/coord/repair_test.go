@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -218,4 +219,31 @@ func TestFilesAreSetAsideAfterAPurgeHasFailedOnThem(t *testing.T) {
 		}
 	}
 	Must(t, errors.Join(store.Check(ctx, "t"), store.home.purge(ctx, store.lookUp("t"))))
+}
+
+func TestFilesThatCannotBeReadAreDamaged(t *testing.T) {
+	ctx, folder := t.Context(), t.TempDir()
+	store := must(Open(folder, region.Options{}))
+	defer func() { Must(t, store.Close()) }()
+	for _, id := range []string{"a", "b"} {
+		Must(t, store.Append(ctx, "t", Batch(t, Model{{ID: id}}...)))
+		Must(t, store.Compact(ctx, "t"))
+	}
+	backups := must(backup.Create(ctx, backup.Folder(t.TempDir()), ""))
+	must(backups.Take(ctx, store))
+	for _, file := range must(filepath.Glob(folder + "/segments/*.seg")) {
+		Must(t, errors.Join(os.Remove(file), os.Mkdir(file, 0o700)))
+	}
+	scrubbing, stop := context.WithTimeout(ctx, 30*time.Second)
+	defer stop()
+	store.home.(*local).node.Scrub(scrubbing, region.Scrubbing{Rate: 1 << 30, Every: time.Hour, Found: func(*region.Shard, error) { stop() }})
+	damage, err := store.Damage(ctx, "t")
+	if len(damage) != 2 || !errors.Is(scrubbing.Err(), context.Canceled) {
+		t.Fatalf("the damage is %v (%v), and scrubbing ends with %v", damage, err, scrubbing.Err())
+	}
+	Must(t, backups.Mend(ctx, store, "t", damage[0]))
+	must(store.SetAside(ctx, "t", damage[1].File))
+	if n, err := store.Count(ctx, query.Query{Table: "t"}); n != 1 || store.Check(ctx, "t") != nil {
+		t.Errorf("%d rows are left (%v)", n, err)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -28,11 +29,38 @@ func (r *Reader) damaged(format string, args ...any) error {
 	return r.corrupt("damaged: " + fmt.Sprintf(format, args...))
 }
 
+// IsUnreadable reports whether an error is the fault of a file or the disk under it. A lack of rights, memory or handles is not.
+func IsUnreadable(err error) bool {
+	return errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.EBADMSG)
+}
+
+// failed returns the error for a failure to open or read the file.
+func (r *Reader) failed(err error) error {
+	if IsUnreadable(err) {
+		return r.corrupt("unreadable: " + err.Error())
+	}
+	return fmt.Errorf("reading segment file %s: %w", r.path, err)
+}
+
+// blaming tells the errors of a copy's source from those of its destination.
+type blaming struct {
+	file   io.ReaderAt
+	reader *Reader
+}
+
+func (b blaming) ReadAt(data []byte, offset int64) (int, error) {
+	n, err := b.file.ReadAt(data, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.reader.failed(err)
+	}
+	return n, err
+}
+
 // CopyTo writes the file, and returns its digest. It fails at the end if the file is not the one that was written.
 func (r *Reader) CopyTo(w io.Writer) (digest string, err error) {
 	var hash dump.Hasher
 	err = r.withFile(func(file vfs.File) error {
-		n, err := io.CopyBuffer(io.MultiWriter(&hash, w), io.NewSectionReader(file, 0, r.FileSize), make([]byte, min(256<<10, r.FileSize+1)))
+		n, err := io.CopyBuffer(io.MultiWriter(&hash, w), io.NewSectionReader(blaming{file, r}, 0, r.FileSize), make([]byte, min(256<<10, r.FileSize+1)))
 		if digest = hash.Digest(); err == nil && (n != r.FileSize || r.Hash != "" && digest != r.Hash) {
 			return r.damaged("it fails its checksum")
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
@@ -72,7 +71,7 @@ func (r *Reader) withFile(use func(vfs.File) error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return r.corrupt("missing")
 	} else if err != nil {
-		return err
+		return r.failed(err)
 	}
 	return errors.Join(use(file), file.Close())
 }
@@ -89,7 +88,7 @@ func (r *Reader) read(w *scan.Work, file vfs.File, extent multiscan.Extent) ([]b
 		if errors.Is(err, io.EOF) {
 			return nil, r.damaged("it is cut short")
 		}
-		return nil, fmt.Errorf("reading segment file %s: %w", r.path, err)
+		return nil, r.failed(err)
 	}
 	return data, nil
 }
