@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,12 +12,16 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pyro/pyro"
+	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/backup"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/access"
 	. "github.com/pyro/pyro/internal/storetest"
 	"github.com/pyro/pyro/query"
+	"github.com/pyro/pyro/table"
 )
 
 var goldenFlag = flag.String("write-golden", "", "add backups of this name to testdata, for a new format")
@@ -187,5 +192,37 @@ func TestBackupsOfEveryFormatRestore(t *testing.T) {
 			Must(t, err)
 			restores(t, r, "", strings.Split(string(want), "\n"))
 		}
+	}
+}
+
+func TestABackupByALimitedTokenCrowdsOutNoOther(t *testing.T) {
+	ctx, store := t.Context(), open(t)
+	for _, name := range []string{"t", "hidden"} {
+		Must(t, store.Append(ctx, name, Batch(t, Model{{ID: name}}...)))
+	}
+	tokens, err := access.Load(t.TempDir())
+	Must(t, err)
+	r, err := backup.Create(ctx, backup.Folder(t.TempDir()), "")
+	Must(t, err)
+	for i, right := range []string{access.AllTables, "t", access.AllTables} {
+		secret, err := tokens.Create(ctx, &api.Token{Name: fmt.Sprint("token", i), Admin: []string{right}})
+		Must(t, err)
+		time.Sleep(time.Millisecond) // for an id of its own
+		b, err := r.Take(ctx, access.Guard(store, tokens.Caller(secret)))
+		Must(t, err)
+		if removed, _, err := r.Prune(ctx, 1, 0); err != nil || b.Whole != (right != "t") || len(removed) != i/2 {
+			t.Errorf("after the backup %+v, pruning removes %v (%v)", b, removed, err)
+		}
+	}
+}
+
+func TestATableThatIsBeingRestoredIsLeftOut(t *testing.T) {
+	ctx, store := t.Context(), open(t)
+	grow(t, store, NewRandom(1), nil)
+	Must(t, store.CreateTable(ctx, table.Schema{Name: "t (being restored)", Strict: true}))
+	r, err := backup.Create(ctx, backup.Folder(t.TempDir()), "")
+	Must(t, err)
+	if b, err := r.Take(ctx, store); err != nil || len(b.Tables) != 1 {
+		t.Errorf("the backup is %+v (%v)", b, err)
 	}
 }

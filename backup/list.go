@@ -21,7 +21,7 @@ type Backup struct {
 	ID     string
 	Time   time.Time
 	Tables []Table
-	// Whole says that it is of all tables, and not of chosen ones.
+	// Whole says that it is of all tables, and not of chosen ones or of those that a token may see.
 	Whole bool
 	// Copied is the bytes of the files that no earlier backup had.
 	Copied int64

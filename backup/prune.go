@@ -84,13 +84,14 @@ func (r *Repository) Prune(ctx context.Context, keep int, within time.Duration) 
 			return nil, 0, fmt.Errorf("nothing was removed, since it is not known which files backup %s needs: %w", id, err)
 		}
 		wanted := time.Since(b.Time) < within || id == ids[len(ids)-1]
-		for _, t := range b.Tables {
-			newer[t.Name]++
-			wanted = wanted || newer[t.Name] <= keep && !b.Whole
-		}
 		if b.Whole {
 			newer[""]++
 			wanted = wanted || newer[""] <= keep
+		} else {
+			for _, t := range b.Tables {
+				newer[t.Name]++
+				wanted = wanted || newer[t.Name] <= keep
+			}
 		}
 		if !wanted {
 			removed = append(removed, id)

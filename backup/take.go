@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,7 +29,7 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 		return nil, err
 	}
 	defer done()
-	stored := storedBackup{Version: formatVersion, Time: time.Now().UTC(), Whole: len(tables) == 0}
+	stored := storedBackup{Version: formatVersion, Time: time.Now().UTC(), Whole: len(tables) == 0 && seesAll(ctx, store)}
 	if tables, err = tablesOf(ctx, store, tables); err != nil {
 		return nil, err
 	}
@@ -59,11 +60,23 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 	return b, err
 }
 
+// seesAll reports whether the store hides no table from its caller. Only a right on all tables covers the name "*".
+func seesAll(ctx context.Context, store query.Store) bool {
+	_, err := store.Table(ctx, "*")
+	return err == nil || errors.Is(err, fault.NotFound)
+}
+
+// isPartial knows the table into which a cluster restores. It gets its columns together with its name.
+func isPartial(info query.TableInfo) bool {
+	return strings.HasSuffix(info.Name, dump.PartialSuffix) && info.Strict && len(info.Attrs) == 0
+}
+
 // tablesOf spells the names as the store does.
 func tablesOf(ctx context.Context, store query.Store, wanted []string) (names []string, err error) {
 	var infos []query.TableInfo
 	if len(wanted) == 0 {
 		infos, err = store.Tables(ctx)
+		infos = slices.DeleteFunc(infos, isPartial)
 	}
 	for i := 0; i < len(wanted) && err == nil; i++ {
 		infos = append(infos, query.TableInfo{})

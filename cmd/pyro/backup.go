@@ -92,6 +92,9 @@ there has are copied. If the first backup has a passphrase, all are encrypted. T
 				rows, bytes := sizeOf(b)
 				a.say("Backed up %s with %s to %s. Of %s, %s were new.", importer.Count(int64(len(b.Tables)), "table"), importer.Count(rows, "row"), args[0],
 					humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(b.Copied)))
+				if !b.Whole && tables == nil {
+					a.say("It does not count as whole, since there may be tables that the token cannot see.")
+				}
 				_, err = fmt.Fprintln(a.out, b.ID)
 				return err
 			})

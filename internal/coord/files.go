@@ -143,7 +143,7 @@ func (s *spread) load(ctx context.Context, r restoring) (err error) {
 	if err != nil {
 		return err
 	}
-	partial.Name += " (being restored)"
+	partial.Name += dump.PartialSuffix
 	err = s.change(ctx, func() (*edit, error) {
 		return &edit{definition: partial, displaced: s.store.lookUp(partial.Name)}, nil
 	})

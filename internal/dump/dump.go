@@ -26,6 +26,9 @@ const (
 	mostBytes = 2 << 30
 )
 
+// PartialSuffix ends the name of a cluster's table until the whole stream is in it.
+const PartialSuffix = " (being restored)"
+
 // Record has one of a segment, a shard and a definition.
 type Record struct {
 	Version    int
