@@ -226,3 +226,23 @@ func TestATableThatIsBeingRestoredIsLeftOut(t *testing.T) {
 		t.Errorf("the backup is %+v (%v)", b, err)
 	}
 }
+
+func TestAStoredFileOfTheWrongSizeIsCopiedAgain(t *testing.T) {
+	ctx, store := t.Context(), open(t)
+	m := grow(t, store, NewRandom(1), nil)
+	large := NewRandom(2).Rows(10_000) // which is encrypted in several chunks
+	Must(t, errors.Join(store.Append(ctx, "t", Batch(t, large...)), store.Compact(ctx, "t")))
+	for _, passphrase := range []string{"", "open sesame"} {
+		folder := t.TempDir()
+		r, err := backup.Create(ctx, backup.Folder(folder), passphrase)
+		Must(t, err)
+		_, err = r.Take(ctx, store)
+		Must(t, err)
+		files, err := filepath.Glob(folder + "/files/*")
+		Must(t, errors.Join(err, os.Truncate(files[0], 30)))
+		if b, err := r.Take(ctx, store); err != nil || b.Copied == 0 || b.Copied == b.Tables[0].Bytes {
+			t.Errorf("the backup is %+v (%v)", b, err)
+		}
+		restores(t, r, "", m.Append(large).Lines())
+	}
+}

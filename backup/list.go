@@ -82,20 +82,15 @@ func (b *Backup) digests() (digests []string) {
 	return slices.Compact(digests)
 }
 
-// names returns those in a folder that have a suffix, without it and in order.
-func (r *Repository) names(ctx context.Context, folder, suffix string) (names []string, err error) {
-	objects, err := r.target.List(ctx, folder)
+// IDs returns those of the backups, oldest first.
+func (r *Repository) IDs(ctx context.Context) (ids []string, err error) {
+	objects, err := r.target.List(ctx, backupsFolder)
 	for _, name := range slices.Sorted(maps.Keys(objects)) {
-		if name, ok := strings.CutSuffix(name, suffix); ok {
-			names = append(names, name)
+		if id, ok := strings.CutSuffix(name, backupSuffix); ok {
+			ids = append(ids, id)
 		}
 	}
-	return names, err
-}
-
-// IDs returns those of the backups, oldest first.
-func (r *Repository) IDs(ctx context.Context) ([]string, error) {
-	return r.names(ctx, backupsFolder, backupSuffix)
+	return ids, err
 }
 
 // Find returns a backup, or for an empty id the newest.

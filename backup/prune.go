@@ -47,9 +47,9 @@ func (r *Repository) beBusy(ctx context.Context, with string) (done func(), err 
 		_ = r.target.Delete(briefly, busyFolder+"/"+own) // or else it grows stale
 	}
 	marks, err := r.target.List(ctx, busyFolder)
-	for name, at := range marks {
+	for name, other := range marks {
 		// The times are all the target's own, so this machine's clock does not matter.
-		if kind, _, _ := strings.Cut(name, "-"); marks[own].Sub(at) > markLife {
+		if kind, _, _ := strings.Cut(name, "-"); marks[own].Written.Sub(other.Written) > markLife {
 			_ = r.target.Delete(ctx, busyFolder+"/"+name)
 		} else if kind != with && (kind == taking || kind == pruning) {
 			err = fault.Locked.Errorf("a %s is running here, or was killed in the last two minutes; try again later", kind)

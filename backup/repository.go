@@ -163,6 +163,32 @@ func damaged(name string) error {
 
 func (r *Repository) fileName(digest string) string { return filesFolder + "/" + digest + r.suffix }
 
+// fileSizes returns, by digest, how large each stored file is once it is decrypted.
+func (r *Repository) fileSizes(ctx context.Context) (map[string]int64, error) {
+	// age adds a header, whose size depends only on the key, and a tag to every chunk.
+	const chunkBytes, tagBytes = 64 << 10, 16
+	var header int64
+	if r.key != nil {
+		empty, err := encrypt(nil, r.key.Recipient())
+		if err != nil {
+			return nil, err
+		}
+		header = int64(len(empty)) - tagBytes
+	}
+	objects, err := r.target.List(ctx, filesFolder)
+	sizes := make(map[string]int64, len(objects))
+	for name, object := range objects {
+		size := object.Size - header
+		if r.key != nil {
+			size -= (size + chunkBytes + tagBytes - 1) / (chunkBytes + tagBytes) * tagBytes
+		}
+		if digest, ok := strings.CutSuffix(name, r.suffix); ok {
+			sizes[digest] = size
+		}
+	}
+	return sizes, err
+}
+
 // file returns a segment file, once it has been verified.
 func (r *Repository) file(ctx context.Context, digest string) ([]byte, error) {
 	if strings.Trim(digest, "0123456789abcdef") != "" {

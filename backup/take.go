@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,10 +34,10 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 	if tables, err = tablesOf(ctx, store, tables); err != nil {
 		return nil, err
 	}
-	known, err := r.names(ctx, filesFolder, r.suffix)
+	known, err := r.fileSizes(ctx)
 	for i := 0; i < len(tables) && err == nil; i++ {
 		t := storedTable{Name: tables[i]}
-		if t.Records, err = r.copyTable(ctx, store, t.Name, known, &stored.Copied); err != nil {
+		if t.Records, err = r.completeTable(ctx, store, t.Name, known, &stored.Copied); err != nil {
 			err = fmt.Errorf("table %q: %w", t.Name, err)
 		}
 		stored.Tables = append(stored.Tables, t)
@@ -45,12 +46,14 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 		return nil, err
 	}
 	b := stored.backup(stored.Time.Format("20060102-150405.000"))
-	if known, err = r.names(ctx, filesFolder, r.suffix); err != nil {
+	if known, err = r.fileSizes(ctx); err != nil {
 		return nil, err
 	}
-	for _, digest := range b.digests() {
-		if _, found := slices.BinarySearch(known, digest); !found {
-			return nil, fault.Aborted.Errorf("%s was removed while the backup ran", r.fileName(digest))
+	for _, t := range b.Tables {
+		for _, segment := range t.segments() {
+			if known[segment.Digest] != segment.Size {
+				return nil, fault.Aborted.Errorf("%s was removed or changed while the backup ran", r.fileName(segment.Digest))
+			}
 		}
 	}
 	body, err := json.Marshal(stored)
@@ -87,6 +90,28 @@ func tablesOf(ctx context.Context, store query.Store, wanted []string) (names []
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
+}
+
+// completeTable keeps the sizes of the stored files up to date. Only a dump tells what they should be, so a wrong one takes another round.
+func (r *Repository) completeTable(ctx context.Context, store query.Store, name string, sizes map[string]int64, copied *int64) ([]dump.Record, error) {
+	for {
+		records, err := r.copyTable(ctx, store, name, slices.Collect(maps.Keys(sizes)), copied)
+		if err != nil {
+			return nil, err
+		}
+		again := false
+		for _, segment := range (&Table{records: records}).segments() {
+			if segment.Follows {
+				sizes[segment.Digest] = segment.Size
+			} else if size, known := sizes[segment.Digest]; known && size != segment.Size {
+				delete(sizes, segment.Digest)
+				again = true
+			}
+		}
+		if !again {
+			return records, nil
+		}
+	}
 }
 
 func (r *Repository) copyTable(ctx context.Context, store query.Store, name string, known []string, copied *int64) (records []dump.Record, err error) {

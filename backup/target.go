@@ -17,9 +17,15 @@ type Target interface {
 	Put(ctx context.Context, name string, data []byte) error
 	// Get fails with fs.ErrNotExist if there is no such object.
 	Get(ctx context.Context, name string) ([]byte, error)
-	// List returns when each object of a folder was written, by its name within that.
-	List(ctx context.Context, folder string) (map[string]time.Time, error)
+	// List describes the objects of a folder, by their names within that.
+	List(ctx context.Context, folder string) (map[string]Object, error)
 	Delete(ctx context.Context, name string) error
+}
+
+// Object is what a listing tells of one.
+type Object struct {
+	Written time.Time
+	Size    int64
 }
 
 // Folder is the [Target] at a path.
@@ -40,15 +46,15 @@ func (f Folder) Get(_ context.Context, name string) ([]byte, error) {
 }
 
 // List implements [Target].
-func (f Folder) List(_ context.Context, folder string) (map[string]time.Time, error) {
+func (f Folder) List(_ context.Context, folder string) (map[string]Object, error) {
 	entries, err := os.ReadDir(filepath.Join(string(f), folder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	objects := map[string]time.Time{}
+	objects := map[string]Object{}
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil { // or else it has just gone
-			objects[entry.Name()] = info.ModTime()
+			objects[entry.Name()] = Object{info.ModTime(), info.Size()}
 		}
 	}
 	return objects, err

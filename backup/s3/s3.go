@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -88,13 +87,13 @@ func (t *target) Get(ctx context.Context, name string) (_ []byte, err error) {
 	return data.Bytes(), t.explain(name, err)
 }
 
-func (t *target) List(ctx context.Context, folder string) (map[string]time.Time, error) {
-	prefix, objects := t.prefix+folder+"/", map[string]time.Time{}
+func (t *target) List(ctx context.Context, folder string) (map[string]backup.Object, error) {
+	prefix, objects := t.prefix+folder+"/", map[string]backup.Object{}
 	for object := range t.client.ListObjectsIter(ctx, t.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
 		if object.Err != nil {
 			return nil, t.explain(folder, object.Err)
 		}
-		objects[strings.TrimPrefix(object.Key, prefix)] = object.LastModified
+		objects[strings.TrimPrefix(object.Key, prefix)] = backup.Object{Written: object.LastModified, Size: object.Size}
 	}
 	return objects, ctx.Err() // a listing that is cancelled just ends
 }
