@@ -13,6 +13,7 @@ import (
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/dump"
+	"github.com/pyro/pyro/table"
 )
 
 // Backup is some tables as they were.
@@ -93,18 +94,47 @@ func (r *Repository) IDs(ctx context.Context) (ids []string, err error) {
 	return ids, err
 }
 
-// Find returns a backup, or for an empty id the newest.
+// Find returns a backup, or for an empty id what [Repository.Newest] does.
 func (r *Repository) Find(ctx context.Context, id string) (*Backup, error) {
-	switch ids, err := r.IDs(ctx); {
-	case err != nil:
+	if id == "" {
+		return r.Newest(ctx)
+	}
+	ids, err := r.someIDs(ctx)
+	if err != nil {
 		return nil, err
-	case len(ids) == 0:
-		return nil, fault.NotFound.Errorf("no backup has been completed here")
-	case id == "":
-		id = ids[len(ids)-1]
-	case !slices.Contains(ids, id):
+	} else if !slices.Contains(ids, id) {
 		return nil, fault.NotFound.Errorf("there is no backup %.80q; the newest is %s", id, ids[len(ids)-1])
 	}
+	return r.read(ctx, id)
+}
+
+// Newest returns the newest backup that has all the named tables, or without names the newest whole one. If there is no such, it returns the newest of all.
+func (r *Repository) Newest(ctx context.Context, tables ...string) (*Backup, error) {
+	ids, err := r.someIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Backward(ids) {
+		if b, err := r.read(ctx, id); err != nil || (b.Whole || len(tables) > 0) && !slices.ContainsFunc(tables, b.lacks) {
+			return b, err
+		}
+	}
+	return r.read(ctx, ids[len(ids)-1])
+}
+
+func (b *Backup) lacks(name string) bool {
+	return !slices.ContainsFunc(b.Tables, func(t Table) bool { return table.SameName(t.Name, name) })
+}
+
+func (r *Repository) someIDs(ctx context.Context) ([]string, error) {
+	ids, err := r.IDs(ctx)
+	if err == nil && len(ids) == 0 {
+		err = fault.NotFound.Errorf("no backup has been completed here")
+	}
+	return ids, err
+}
+
+func (r *Repository) read(ctx context.Context, id string) (*Backup, error) {
 	name := backupsFolder + "/" + id + backupSuffix
 	data, err := r.get(ctx, name)
 	if err != nil {

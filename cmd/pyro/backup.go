@@ -130,12 +130,12 @@ func (a *app) listBackupsCommand() *cobra.Command {
 			b, failure := r.Find(cmd.Context(), id)
 			if err = errors.Join(err, failure); failure == nil {
 				for _, t := range b.Tables {
-					rows = append(rows, []any{id, b.Time.Truncate(time.Second), t.Name, t.Rows, t.Bytes})
+					rows = append(rows, []any{id, b.Time.Truncate(time.Second), t.Name, t.Rows, t.Bytes, b.Whole})
 				}
 			}
 		}
 		return errors.Join(err, output.write(a.console, format, func(w io.Writer) error {
-			_, err := format.Write(w, time.UTC, ask.Single(ask.ListOf(rows, []string{"backup", "time", "table", "rows", "bytes"}, func(row []any) []any { return row })))
+			_, err := format.Write(w, time.UTC, ask.Single(ask.ListOf(rows, []string{"backup", "time", "table", "rows", "bytes", "whole"}, func(row []any) []any { return row })))
 			return err
 		}))
 	})

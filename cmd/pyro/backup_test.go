@@ -227,3 +227,28 @@ func TestKeepingDataFromTheCommandLine(t *testing.T) {
 	pyro(0, "table show copy", "rows     0", "retain   30d")
 	pyro(1, "import copy --again "+vans, "older than the table keeps")
 }
+
+// withVans returns a directory that has the table vans, and a way to run commands on it.
+func withVans(t *testing.T) (dir string, pyro func(status int, command string, words ...string) string) {
+	dir = t.TempDir()
+	pyro = func(status int, command string, words ...string) string {
+		t.Helper()
+		return runs(t, status, []string{"PYRO_DIR=" + dir}, strings.Fields(command), words...)
+	}
+	vans, err := filepath.Abs("../../examples/recipes/vans.csv")
+	Must(t, err)
+	pyro(0, "import vans "+vans)
+	return dir, pyro
+}
+
+func TestRestoreTakesTheNewestBackupThatHasWhatIsWanted(t *testing.T) {
+	_, pyro := withVans(t)
+	place := t.TempDir()
+	pyro(0, "backup --table vans "+place)
+	pyro(0, "restore --replace "+place, "No backup here is whole")
+	whole := pyro(0, "backup "+place)
+	chosen := pyro(0, "backup --table vans "+place)
+	pyro(0, "backup list "+place, ",whole", ",true", ",false")
+	pyro(0, "restore --replace "+place, whole)
+	pyro(0, "restore --replace --table vans "+place, chosen)
+}

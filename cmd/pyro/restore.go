@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,9 +33,11 @@ func (a *app) restoreCommand() *cobra.Command {
 			return ask.Usagef("--as needs one --table")
 		}
 		ctx := cmd.Context()
-		b, err := r.Find(ctx, f.id)
+		b, err := f.find(ctx, r)
 		if err != nil {
 			return err
+		} else if !b.Whole && f.id == "" && f.tables == nil {
+			a.say("No backup here is whole, so only the tables of the newest are restored. See 'pyro backup list'.")
 		}
 		tables, err := f.choose(b)
 		if err != nil {
@@ -64,7 +67,7 @@ func (a *app) restoreCommand() *cobra.Command {
 A table that exists is left alone, unless --replace is given.`
 	cmd.Example = "  pyro restore /mnt/backups --dir new\n  pyro restore s3://fleet/pyro --table vans --as vans_may --backup 20250601-020000.000"
 	flags := cmd.Flags()
-	flags.StringVar(&f.id, "backup", "", "the backup's `id` (default: the newest)")
+	flags.StringVar(&f.id, "backup", "", "the backup's `id` (default: the newest whole one, or with --table the newest that has those)")
 	flags.StringArrayVar(&f.tables, "table", nil, "restore only the table of this `name`; may be repeated")
 	flags.StringVar(&f.as, "as", "", "give that one table this `name`")
 	flags.BoolVar(&f.Replace, "replace", false, "take the place of tables that exist")
@@ -75,6 +78,13 @@ A table that exists is left alone, unless --replace is given.`
 
 // exists counts a table that is too damaged to describe.
 func exists(_ query.TableInfo, err error) bool { return err == nil || errors.Is(err, fault.Corrupt) }
+
+func (f *restoreFlags) find(ctx context.Context, r *backup.Repository) (*backup.Backup, error) {
+	if f.id == "" {
+		return r.Newest(ctx, f.tables...)
+	}
+	return r.Find(ctx, f.id)
+}
 
 func (f *restoreFlags) choose(b *backup.Backup) (tables []backup.Table, err error) {
 	var names []string
