@@ -45,6 +45,18 @@ func (s *Shard) Moment() (m *Moment, err error) {
 	return m, err
 }
 
+// Verify fails if one of the files that Dump would send is damaged.
+func (m *Moment) Verify(ctx context.Context, known map[string]bool) error {
+	for _, p := range m.segments {
+		if p.marks.Count() < p.file.Rows && !known[p.file.Hash] {
+			if err := cmp.Or(p.file.verify(ctx, io.Discard), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Dump writes the records of the segments and the writers. Recent rows go as a segment that is made for this alone.
 func (m *Moment) Dump(ctx context.Context, known map[string]bool, w io.Writer) error {
 	if err := m.recent.run(ctx, m.shard); err != nil {

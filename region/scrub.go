@@ -109,15 +109,20 @@ func (n *Node) allFiles() (files []shardFile) {
 func (f shardFile) verify(ctx context.Context, to io.Writer) error {
 	v, err := f.shard.Pin()
 	if err != nil || ctx.Err() != nil {
-		return nil //nolint:nilerr // there is nothing left to check
+		return nil // there is nothing left to check
 	}
 	defer v.Release()
 	if !slices.Contains(v.files.files, f.file) {
 		return nil
-	} else if f.Hash == "" {
+	}
+	return f.file.verify(ctx, to)
+}
+
+func (f *file) verify(ctx context.Context, to io.Writer) error {
+	if f.Hash == "" {
 		return f.Check(ctx)
 	}
-	_, err = f.CopyTo(to)
+	_, err := f.CopyTo(to)
 	return err
 }
 

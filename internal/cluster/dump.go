@@ -38,14 +38,20 @@ type dumpHead struct {
 // Dump implements coord.Cluster. Replicas have different files, so it asks the same one each time, if it can: the oldest.
 func (m *Member) Dump(ctx context.Context, table uint64, known []string, to io.Writer) (revision int64, err error) {
 	var failures []fanout.Failure
+	var damaged []uint64 // the servers whose replicas of this shard are
+	var damage error
 	for from := uint64(0); from < translator.Everywhere.To; {
 		sites, err := m.Route(ctx, table, []translator.Span{{From: from, To: from + 1}}, fanout.Reading{}, failures)
 		if err != nil {
 			return 0, err
 		}
 		server := sites[0].Server
-		if p, ok := m.shards.get(consensus.ShardID{Table: table, From: from}); ok && len(failures) == 0 && m.isUp(consensus.ServerOf(slices.Min(p.Voters))) {
-			server = consensus.ServerOf(slices.Min(p.Voters))
+		p, _ := m.shards.get(consensus.ShardID{Table: table, From: from})
+		sound := slices.DeleteFunc(servers(slices.Sorted(slices.Values(p.Voters))), func(server uint64) bool { return !m.isUp(server) || slices.Contains(damaged, server) })
+		if len(sound) > 0 && (len(failures) == 0 || slices.Contains(damaged, server)) {
+			server = sound[0]
+		} else if slices.Contains(damaged, server) {
+			return 0, damage
 		}
 		var head *dumpHead
 		err = m.askDump(ctx, server, dumpRequest{table, from, known}, func(frame []byte) (err error) {
@@ -55,13 +61,17 @@ func (m *Member) Dump(ctx context.Context, table uint64, known []string, to io.W
 			_, err = to.Write(frame)
 			return err
 		})
-		if head == nil && errors.Is(err, fault.Unavailable) {
+		switch {
+		case err == nil:
+			from, revision = head.To, max(revision, head.Revision)
+			failures, damaged, damage = nil, nil, nil
+		case head == nil && errors.Is(err, fault.Unavailable):
 			failures = append(failures, fanout.Failure{Server: server, Err: err, At: time.Now()})
-			continue
-		} else if err != nil {
+		case head == nil && errors.Is(err, fault.Corrupt):
+			damaged, damage = append(damaged, server), errors.Join(damage, err)
+		default:
 			return 0, err
 		}
-		from, revision, failures = head.To, max(revision, head.Revision), nil
 	}
 	return revision, nil
 }
@@ -92,6 +102,11 @@ func (m *Member) dumpShard(ctx context.Context, request dumpRequest, send func([
 		return err
 	}
 	defer moment.Release()
+	// Once a record has gone out, no other replica can take over.
+	known := coord.KnownSet(request.Known)
+	if err := moment.Verify(ctx, known); err != nil {
+		return err
+	}
 	head, err := json.Marshal(dumpHead{pinned.Span.To, pinned.Revision})
 	if err == nil {
 		err = send(head)
@@ -100,7 +115,7 @@ func (m *Member) dumpShard(ctx context.Context, request dumpRequest, send func([
 		return err
 	}
 	out := bufio.NewWriterSize(protocol.ChunkWriter(send), protocol.ChunkBytes)
-	if err := moment.Dump(ctx, coord.KnownSet(request.Known), out); err != nil {
+	if err := moment.Dump(ctx, known, out); err != nil {
 		return err
 	}
 	return out.Flush()

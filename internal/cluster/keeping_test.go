@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pyro/pyro/api"
+	"github.com/pyro/pyro/backup"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/servertest"
@@ -77,5 +78,30 @@ func TestAReplicaThatRotsOrDiffersIsRebuilt(t *testing.T) {
 	files, err = filepath.Glob(filepath.Join(victim.Dir, "segments", "*.seg"))
 	Must(t, err)
 	Must(t, os.Remove(files[0]))
+	m.Agree(t, store, query.Query{Table: "t"})
+}
+
+func TestABackupPassesOverADamagedReplica(t *testing.T) {
+	t.Parallel()
+	c, ctx := processes(t), t.Context()
+	c.Grow(3)
+	store, m := c.Dial(c.Members[0]), Model(NewRandom(1).Rows(500))
+	Must(t, store.Append(ctx, "t", Batch(t, m...)))
+	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool { return servertest.IsSafe(s, 3) })
+	m.Agree(t, store, query.Query{Table: "t"})
+	Must(t, store.Compact(ctx, "t"))
+	// Which replica is the oldest depends on the placement, so only the last server's stays whole.
+	for _, victim := range c.Members[:2] {
+		files, err := filepath.Glob(filepath.Join(victim.Dir, "segments", "*.seg"))
+		Must(t, err)
+		for _, file := range files {
+			Must(t, os.Truncate(file, 100))
+		}
+	}
+	backups, err := backup.Create(ctx, backup.Folder(t.TempDir()), "")
+	Must(t, err)
+	b, err := backups.Take(ctx, store)
+	Must(t, err)
+	Must(t, backups.Restore(ctx, store, b.Tables[0], "t", query.LoadOptions{Replace: true}))
 	m.Agree(t, store, query.Query{Table: "t"})
 }
