@@ -201,11 +201,6 @@ func (m *Member) Compact(ctx context.Context, table uint64) error {
 	return m.everywhere(ctx, upkeep{Table: table})
 }
 
-// Check implements coord.Cluster.
-func (m *Member) Check(ctx context.Context, table uint64) error {
-	return m.everywhere(ctx, upkeep{Table: table, Check: true})
-}
-
 // Announce implements coord.Cluster.
 func (m *Member) Announce(ctx context.Context, t fanout.Table) error {
 	return m.everywhere(ctx, upkeep{Table: t.ID, Revision: t.Revision})

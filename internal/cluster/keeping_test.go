@@ -56,8 +56,8 @@ func TestAReplicaThatRotsOrDiffersIsRebuilt(t *testing.T) {
 	}
 	c.Start(victim)
 	servertest.Await(t, store, func(*api.ClusterStatusResponse) bool {
-		err = store.Check(ctx, "t") // which passes over a shard while its replicas are not all there
-		return err != nil
+		err = store.Check(ctx, "t")
+		return errors.Is(err, fault.Corrupt)
 	})
 	Refused(t, err, fault.Corrupt, "different rows", "server 2 is to be rebuilt")
 	heals()
@@ -104,4 +104,16 @@ func TestABackupPassesOverADamagedReplica(t *testing.T) {
 	Must(t, err)
 	Must(t, backups.Restore(ctx, store, b.Tables[0], "t", query.LoadOptions{Replace: true}))
 	m.Agree(t, store, query.Query{Table: "t"})
+}
+
+func TestACheckThatLacksAServerSaysSo(t *testing.T) {
+	t.Parallel()
+	c, ctx := processes(t), t.Context()
+	c.Grow(3)
+	store := c.Dial(c.Members[0])
+	Must(t, store.Append(ctx, "t", Batch(t, NewRandom(1).Rows(10)...)))
+	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool { return servertest.IsSafe(s, 3) })
+	Must(t, store.Check(ctx, "t"))
+	c.Members[2].Kill()
+	Refused(t, store.Check(ctx, "t"), fault.Aborted, "incomplete")
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,17 +110,56 @@ func (m *Member) compare(ctx context.Context, p place, gently bool) (err error) 
 	return err
 }
 
-// compareLed compares the shards that this server leads, of one table or with 0 of all. It passes over those that lack a server.
+// compareLed compares the shards that this server leads, of one table or with 0 of all. A shard that cannot be compared gives
+// fault.Unavailable, unless the work is done gently, which will come round again.
 func (m *Member) compareLed(ctx context.Context, table uint64, gently bool) error {
 	var problems []error
 	for _, p := range m.shards.all(m.isDropped) {
 		if consensus.ServerOf(p.leader) == m.self.Server && (table == 0 || p.Table == table) {
 			if err := m.compare(ctx, p, gently); errors.Is(err, fault.Corrupt) {
 				problems = append(problems, err)
+			} else if err != nil && !gently {
+				problems = append(problems, fault.Unavailable.Errorf("the replicas of shard %s were not compared: %v", m.namer()(p.ID()), err))
 			}
 		}
 	}
 	return errors.Join(append(problems, ctx.Err())...)
+}
+
+// Check implements coord.Cluster. It tries again while shards elect, split or move.
+func (m *Member) Check(ctx context.Context, table uint64) error {
+	const patience = 15 * time.Second
+	for start := time.Now(); ; {
+		unready := m.whyUnchecked(table)
+		err := m.everywhere(ctx, upkeep{Table: table, Check: true})
+		if errors.Is(err, fault.Corrupt) || err != nil && !errors.Is(err, fault.Unavailable) {
+			return err
+		}
+		// A server that went down meanwhile was passed over.
+		if err = cmp.Or(m.whyUnchecked(table), unready, err); !errors.Is(err, fault.Unavailable) {
+			return err
+		} else if time.Since(start) > patience || !pause(ctx, nil, 200*time.Millisecond) {
+			return cmp.Or(ctx.Err(), fault.Aborted.Errorf("the check is incomplete: %v", err))
+		}
+	}
+}
+
+// whyUnchecked says why a shard of a table would not have all its replicas checked.
+func (m *Member) whyUnchecked(table uint64) error {
+	for _, p := range m.shards.all(m.isDropped) {
+		if p.Table != table {
+			continue
+		}
+		for _, server := range servers(p.Voters) {
+			if !m.isUp(server) {
+				return fault.Aborted.Errorf("the check is incomplete: server %d is down, so the replicas of shard %s were not compared", server, m.namer()(p.ID()))
+			}
+		}
+		if p.leader == 0 {
+			return fault.Unavailable.Errorf("shard %s has no leader", m.namer()(p.ID()))
+		}
+	}
+	return nil
 }
 
 // scrub begins at a random time, so that a server that restarts daily still gets to it.

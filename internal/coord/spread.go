@@ -36,7 +36,7 @@ type Cluster interface {
 	Unpack(ctx context.Context, record *dump.Segment, from io.Reader) (*scan.Batch, error)
 	// Purge is that of every replica. It fails if a server is down.
 	Purge(ctx context.Context, table uint64) error
-	// Compact and Check are those of every replica whose server is up.
+	// Compact and Check are those of every replica whose server is up. Check fails if that is not all of them.
 	Compact(ctx context.Context, table uint64) error
 	Check(ctx context.Context, table uint64) error
 	Close() error
