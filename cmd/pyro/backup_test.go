@@ -252,3 +252,16 @@ func TestRestoreTakesTheNewestBackupThatHasWhatIsWanted(t *testing.T) {
 	pyro(0, "restore --replace "+place, whole)
 	pyro(0, "restore --replace --table vans "+place, chosen)
 }
+
+func TestAFileIsSetAsideIfItsCopyIsDamagedToo(t *testing.T) {
+	dir, pyro := withVans(t)
+	place := t.TempDir()
+	pyro(0, "backup "+place)
+	copies, err := filepath.Glob(place + "/files/*")
+	Must(t, err)
+	for _, file := range append(copies, filepath.Join(dir, "segments", "000001-000000000.seg")) {
+		Must(t, os.Truncate(file, 50))
+	}
+	pyro(1, "check --repair --from "+place, "no sound copy", "--set-aside")
+	pyro(0, "check --repair --set-aside --from "+place, "Lost 13 rows")
+}

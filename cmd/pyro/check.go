@@ -115,17 +115,20 @@ func (a *app) repair(ctx context.Context, store pyro.Store, name string, how rep
 	problems := []error{err}
 	for _, damage := range files {
 		a.say("%s", damage.Cause)
-		if err = fault.NotFound; how.from != nil {
+		if err = fault.NotFound.Errorf("no backups were named with --from"); how.from != nil {
 			err = how.from.Mend(ctx, store, name, damage)
 		}
 		switch {
 		case err == nil:
 			a.say("  Replaced it by its copy. No row is lost.")
-		case !errors.Is(err, fault.NotFound):
+		case !errors.Is(err, fault.NotFound) && !errors.Is(err, fault.Corrupt):
 			problems = append(problems, err)
 		case !how.setAside:
-			problems = append(problems, fmt.Errorf("no backup has %s, which is newer; give --set-aside, or restore the table", damage.File))
+			problems = append(problems, fmt.Errorf("there is no sound copy of %s (%w); try other backups, give --set-aside, or restore the table", damage.File, err))
 		default:
+			if errors.Is(err, fault.Corrupt) {
+				a.say("  Its copy is of no use: %v.", err)
+			}
 			lost, err := store.SetAside(ctx, name, damage.File)
 			if problems = append(problems, err); err == nil && lost.Rows == 0 {
 				a.say("  Rewrote it. No row is lost.")
