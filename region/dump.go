@@ -98,11 +98,16 @@ func (p *part) dump(ctx context.Context, known map[string]bool, w io.Writer) (er
 	return err
 }
 
-// receive stores a file whose digest is known, and syncs it.
+// receive is store for new rows, which must leave the disk's reserve.
 func (n *Node) receive(path string, meta *segment.Meta, from io.Reader) error {
 	if err := n.CheckSpace(int(meta.FileSize)); err != nil {
 		return err
 	}
+	return n.store(path, meta, from)
+}
+
+// store writes a file whose digest is known, and syncs it.
+func (n *Node) store(path string, meta *segment.Meta, from io.Reader) error {
 	out, err := n.disk.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err

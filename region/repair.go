@@ -86,7 +86,8 @@ func (s *Shard) Mend(name string, from io.Reader) error {
 	}
 	disk, scratch := s.node.disk.FS, s.node.scratchPath()
 	defer s.node.removeFile(scratch)
-	if err := s.node.receive(scratch, &f.Meta, from); err != nil {
+	// The copy may use the disk's reserve, since the damaged file gives as much back.
+	if err := s.node.store(scratch, &f.Meta, from); err != nil {
 		return err
 	}
 	return s.withSegment(name, func(p *part) error {

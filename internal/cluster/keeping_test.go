@@ -113,7 +113,8 @@ func TestACheckThatLacksAServerSaysSo(t *testing.T) {
 	store := c.Dial(c.Members[0])
 	Must(t, store.Append(ctx, "t", Batch(t, NewRandom(1).Rows(10)...)))
 	servertest.Await(t, store, func(s *api.ClusterStatusResponse) bool { return servertest.IsSafe(s, 3) })
-	Must(t, store.Check(ctx, "t"))
+	_, err := store.Damage(ctx, "t")
+	Must(t, errors.Join(err, store.Check(ctx, "t")))
 	c.Members[2].Kill()
 	Refused(t, store.Check(ctx, "t"), fault.Aborted, "incomplete")
 }

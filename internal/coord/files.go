@@ -210,24 +210,31 @@ func (s *spread) addAll(ctx context.Context, t *entry, rows *scan.Batch) error {
 	return s.add(ctx, t, t.definition.Load(), rows, false, query.RetryKey{})
 }
 
+var errMendsItself = fault.Invalid.Errorf("a cluster mends a damaged replica by itself, from the others; if none is whole, restore the table")
+
 // onlyShard returns a table's shard on a single server.
 func (s *Store) onlyShard(ctx context.Context, name string) (*region.Shard, error) {
 	t, err := s.find(ctx, name)
 	if err != nil {
 		return nil, err
 	} else if t.shard == nil {
-		return nil, fault.Invalid.Errorf("a cluster mends a damaged replica by itself, from the others; if none is whole, restore the table")
+		return nil, errMendsItself
 	}
 	return t.shard, nil
 }
 
-// Damage lists a table's damaged files.
+// Damage lists a table's damaged files. A cluster has none for a caller to mend, so there it is Check.
 func (s *Store) Damage(ctx context.Context, name string) ([]query.Damage, error) {
-	shard, err := s.onlyShard(ctx, name)
+	t, err := s.find(ctx, name)
 	if err != nil {
 		return nil, err
+	} else if t.shard != nil {
+		return t.shard.Damage(ctx)
 	}
-	return shard.Damage(ctx)
+	if err = s.home.check(ctx, t); errors.Is(err, fault.Corrupt) {
+		err = fault.Corrupt.Errorf("%v\n%v", err, errMendsItself)
+	}
+	return nil, err
 }
 
 // Mend replaces a damaged file.
