@@ -59,6 +59,12 @@ func (n *Node) openDirectory(dir string) error {
 	return nil
 }
 
+// IsDirectory reports whether a path on this machine is a data directory.
+func IsDirectory(path string) bool {
+	fresh, err := readFormat(vfs.Default, path)
+	return err == nil && !fresh
+}
+
 func readFormat(disk vfs.FS, dir string) (fresh bool, err error) {
 	path := disk.PathJoin(dir, formatFile)
 	file, err := disk.Open(path)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/ask"
 	"github.com/pyro/pyro/internal/importer"
+	"github.com/pyro/pyro/region"
 )
 
 const passphraseVariable = "PYRO_BACKUP_PASSPHRASE"
@@ -42,10 +44,29 @@ func passphraseOf(cmd *cobra.Command) (string, error) {
 	return passphrase, nil
 }
 
+// isFolder is false also for a bucket's address that is misspelt.
+func isFolder(place string) bool {
+	return place != "" && !strings.Contains(place, "://") && !strings.HasPrefix(strings.ToLower(place), "s3:")
+}
+
+// dataDirectoryAround returns the one that a place is, or is in, if any.
+func dataDirectoryAround(place string) string {
+	path, err := filepath.Abs(place)
+	for ; err == nil && isFolder(place) && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if region.IsDirectory(path) {
+			return path
+		}
+	}
+	return ""
+}
+
 // openBackups opens those in a folder or a bucket, with backup.Open or backup.Create.
 func openBackups(cmd *cobra.Command, place string, open func(context.Context, backup.Target, string) (*backup.Repository, error)) (r *backup.Repository, err error) {
 	var target backup.Target = backup.Folder(place)
-	if strings.Contains(place, "://") || place == "" {
+	if !isFolder(place) {
 		if target, err = s3.Open(place); err != nil {
 			return nil, ask.Usagef("%w, or a folder", err)
 		}
@@ -79,6 +100,9 @@ there has are copied. If the first backup has a passphrase, all are encrypted. T
 		Example: "  pyro backup /mnt/backups\n  pyro backup s3://fleet/pyro --passphrase-file secret.txt\n  pyro backup prune /mnt/backups --keep 7",
 		Args:    takes("DEST"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dir := dataDirectoryAround(args[0]); dir != "" {
+				return ask.Usagef("%s is within the data directory %s, and would be lost with it; name a place outside", args[0], dir)
+			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
 				r, err := openBackups(cmd, args[0], backup.Create)
 				if err != nil {

@@ -265,3 +265,10 @@ func TestAFileIsSetAsideIfItsCopyIsDamagedToo(t *testing.T) {
 	pyro(1, "check --repair --from "+place, "no sound copy", "--set-aside")
 	pyro(0, "check --repair --set-aside --from "+place, "Lost 13 rows")
 }
+
+func TestABackupNeedsAPlaceOfItsOwn(t *testing.T) {
+	dir, pyro := withVans(t)
+	pyro(2, "backup "+dir, "within the data directory")
+	pyro(2, "backup "+filepath.Join(dir, "segments", "new"), "within the data directory")
+	pyro(2, "backup S3:/x", "s3://BUCKET/PREFIX")
+}
