@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -21,6 +23,8 @@ import (
 type target struct {
 	client         *minio.Client
 	bucket, prefix string
+	// patience is how long a body may stall.
+	patience time.Duration
 }
 
 // Open returns the target at s3://BUCKET/PREFIX. The bucket must exist.
@@ -49,7 +53,7 @@ func Open(address string) (backup.Target, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	return &target{client, bucket, prefix}, err
+	return &target{client, bucket, prefix, time.Minute}, err
 }
 
 func (t *target) explain(name string, err error) error {
@@ -68,23 +72,47 @@ func (t *target) Put(ctx context.Context, name string, data []byte) error {
 	return t.explain(name, err)
 }
 
-// Get tries again if a body breaks off, since the library repeats only a request that has had no answer.
+// Get tries again if a body breaks off or stalls, since the library repeats only a request that has had no answer.
 func (t *target) Get(ctx context.Context, name string) (_ []byte, err error) {
 	const attempts = 3
 	var data bytes.Buffer
 	for range attempts {
-		body, info, _, failure := minio.Core{Client: t.client}.GetObject(ctx, t.bucket, t.prefix+name, minio.GetObjectOptions{})
-		if failure != nil {
-			return nil, t.explain(name, failure)
-		}
-		data.Reset()
-		data.Grow(int(min(max(info.Size, 0), 1<<30)) + bytes.MinRead)
-		_, err = data.ReadFrom(body)
-		if _ = body.Close(); err == nil {
+		var answered bool
+		if answered, err = t.fetch(ctx, name, &data); err == nil || !answered {
 			break
 		}
 	}
 	return data.Bytes(), t.explain(name, err)
+}
+
+func (t *target) fetch(ctx context.Context, name string, data *bytes.Buffer) (answered bool, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	body, info, _, err := minio.Core{Client: t.client}.GetObject(ctx, t.bucket, t.prefix+name, minio.GetObjectOptions{})
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = body.Close() }()
+	stall := time.AfterFunc(t.patience, func() { cancel(fmt.Errorf("no byte came for %v", t.patience)) })
+	defer stall.Stop()
+	data.Reset()
+	data.Grow(int(min(max(info.Size, 0), 1<<30)) + bytes.MinRead)
+	if _, err = data.ReadFrom(watched{body, stall, t.patience}); err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return true, err
+}
+
+// watched puts a timer off with every read.
+type watched struct {
+	body     io.Reader
+	stall    *time.Timer
+	patience time.Duration
+}
+
+func (w watched) Read(data []byte) (int, error) {
+	w.stall.Reset(w.patience)
+	return w.body.Read(data)
 }
 
 func (t *target) List(ctx context.Context, folder string) (map[string]backup.Object, error) {
