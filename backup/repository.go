@@ -103,7 +103,7 @@ func Create(ctx context.Context, target Target, passphrase string) (*Repository,
 }
 
 func newKey(passphrase string) ([]byte, error) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // both halves stay behind the passphrase, so a quantum computer has no public key to work on
 	if err != nil {
 		return nil, err
 	}

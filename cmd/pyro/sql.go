@@ -73,7 +73,7 @@ func (s *shell) prompt(ctx context.Context) error {
 		line, ended := lines.ReadString('\n')
 		if word := strings.TrimSpace(line); text.Len() == 0 && (word == `\q` || word == "quit" || word == "exit") || ctx.Err() != nil {
 			break
-		} else if ended != nil && ended != io.EOF { //nolint:errorlint // it is never wrapped
+		} else if ended != nil && ended != io.EOF {
 			return ended
 		}
 		if text.WriteString(line); ended == nil && (!strings.Contains(line, ";") || !sql.Complete(text.String())) {

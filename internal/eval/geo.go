@@ -107,9 +107,10 @@ func (s site) pointText(args []*Expr) *Expr {
 	}
 	return typed(table.Text, func(in operands, i int) (string, error) {
 		x, y, decimals, srid := in.x.Floats[i], in.y.Floats[i], int(min(max(in.z.Ints[i], 0), 30)), uint32(in.w.Ints[i])
-		if form == "wkt" {
+		switch form {
+		case "wkt":
 			return "POINT(" + coordinate(x, decimals) + " " + coordinate(y, decimals) + ")", nil
-		} else if form == "geojson" {
+		case "geojson":
 			return `{"type":"Point","coordinates":[` + coordinate(x, decimals) + "," + coordinate(y, decimals) + "]}", nil
 		}
 		order, data := binary.LittleEndian, []byte{1, 1, 0, 0, 0}

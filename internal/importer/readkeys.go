@@ -38,11 +38,12 @@ func (c *converter) readKeys() {
 			lon, lat = c.adjusted(lon, record, 0), c.adjusted(lat, record, 1)
 		}
 		var err error
-		if timeErr != nil || lonErr != nil || latErr != nil || math.Abs(lon) > 180 || math.Abs(lat) > 90 {
+		switch {
+		case timeErr != nil || lonErr != nil || latErr != nil || math.Abs(lon) > 180 || math.Abs(lat) > 90:
 			err = c.explainKeys(lon, lat, timeErr, lonErr, latErr)
-		} else if time < c.plan.oldest {
+		case time < c.plan.oldest:
 			err = errExpired
-		} else if c.records.Longest > table.MaxIDBytes/4 {
+		case c.records.Longest > table.MaxIDBytes/4:
 			err = c.checkLengths(record)
 		}
 		if err != nil {

@@ -91,7 +91,7 @@ func (r *Reader) readRecord() error {
 		if r.record = append(r.record, part...); r.csv {
 			quotes += bytes.Count(part, []byte{'"'})
 		}
-		atEnd := err == io.EOF //nolint:errorlint // a wrapped one is a lost connection
+		atEnd := err == io.EOF
 		switch {
 		case len(r.record) > mostRowBytes:
 			return errLongRow

@@ -65,11 +65,12 @@ func (c *session) parse(m *pgproto3.Parse) error {
 		return fault.Limit.Errorf("a session can have %d prepared statements, of %d MiB in all", mostPrepared, table.MaxBatchBytes>>20)
 	}
 	all, err := statement.Parse(m.Query)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(all) > 1 {
+	case len(all) > 1:
 		return coded{"42601", "a prepared statement cannot have several commands"}
-	} else if len(all) == 1 {
+	case len(all) == 1:
 		p.Prepared = all[0]
 		for _, oid := range m.ParameterOIDs {
 			p.Params = append(p.Params, sqltype.OfOID(oid))
@@ -155,7 +156,8 @@ func (c *session) describe(m *pgproto3.Describe) (err error) {
 	}
 	if err != nil {
 		return err
-	} else if p.Prepared == nil || p.Columns == nil {
+	}
+	if p.Prepared == nil || p.Columns == nil {
 		c.send(&pgproto3.NoData{})
 	} else {
 		c.sendColumns(p.Columns, p.formats)

@@ -56,12 +56,13 @@ func (c *session) closePortals() {
 
 // execute runs a portal, for at most some rows unless that is 0.
 func (c *session) execute(p *portal, most int64) (err error) {
-	if p.Prepared == nil {
+	switch {
+	case p.Prepared == nil:
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
-	} else if p.done && (p.result == nil || p.result.Rows == nil || p.result.Copy != nil) {
+	case p.done && (p.result == nil || p.result.Rows == nil || p.result.Copy != nil):
 		return coded{"55000", "the portal has been run"}
-	} else if p.ctx == nil {
+	case p.ctx == nil:
 		p.ctx, p.cancel = context.WithCancelCause(context.Background())
 	}
 	c.setCancel(p.cancel)

@@ -31,7 +31,7 @@ func TestEveryFieldOfAQueryTravels(t *testing.T) {
 	Must(t, err)
 	want := query.Query{
 		Table: "t", Shape: geom.World, During: query.Before(time.Unix(0, 0)), ID: "v", Where: "a > $1", Params: []any{int64(1)},
-		Latest: true, MaxAge: math.MaxInt64, Nearest: &query.Nearest{Lon: 1, Lat: 2, K: 3}, Visits: &query.Visits{MinStay: 4, Gap: -5}, Zones: zones,
+		Latest: true, MaxAge: math.MaxInt64, Nearest: &query.Nearest{Lon: 1, Lat: 2, K: 3, Planar: true}, Visits: &query.Visits{MinStay: 4, Gap: -5}, Zones: zones,
 		By: []string{"b"}, Aggregates: []string{"c"}, Outlines: true, Columns: []string{"d"}, OrderBy: []string{"e"}, Offset: 6, Limit: 7, TimeZone: "UTC", AnyReplica: true,
 	}
 	for _, value := range []reflect.Value{reflect.ValueOf(want), reflect.ValueOf(want.Selection)} {

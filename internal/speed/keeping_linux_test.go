@@ -155,7 +155,7 @@ func soakSteps(store pyro.Store) map[time.Duration]func(context.Context) error {
 		time.Second: func(ctx context.Context) (err error) {
 			briefly, cancel := context.WithTimeout(ctx, 15*time.Second)
 			defer cancel()
-			for _, err = range store.Watch(briefly, pyro.Watch{Table: "vans", Shape: area}) { //nolint:revive // only its end matters
+			for _, err = range store.Watch(briefly, pyro.Watch{Table: "vans", Shape: area}) { // only its end matters
 			}
 			return err
 		},

@@ -197,7 +197,7 @@ func (l *lexer) readSymbol() {
 			size = 3
 		}
 	}
-	if l.statement && strings.Contains("<#@!~?", rest[:1]) {
+	if l.statement && strings.ContainsAny(rest[:1], "<#@!~?") {
 		for _, symbol := range [...]string{"<->", "#>>", "!~*", "#>", "@>", "<@", "!~", "~*", "?|", "?&"} {
 			if strings.HasPrefix(rest, symbol) {
 				size = len(symbol)

@@ -31,8 +31,9 @@ func TestOutsideClients(t *testing.T) {
 			}
 			s, _ := withVans(t)
 			output, err := run(append(c.words, urlOf(s.PGAddr()))...)
-			rest, found := string(output), err == nil
+			rest := string(output)
 			for part := range strings.SplitSeq(c.want, "…") {
+				var found bool
 				if _, rest, found = strings.Cut(rest, part); !found || err != nil {
 					t.Fatalf("%v; without %q:\n%s", err, part, output)
 				}

@@ -95,7 +95,8 @@ func TestAPortalGivesRowsInSteps(t *testing.T) {
 	for answer := converse(t, s.PGAddr(), append(inSteps, encode(&pgproto3.Terminate{})...)); len(answer) > 0; answer = answer[1+binary.BigEndian.Uint32(answer[1:]):] {
 		kinds += string(answer[0])
 	}
-	expect(t, kinds[strings.Index(kinds, "Z"):], "Z12TDDsDCZ")
+	_, kinds, _ = strings.Cut(kinds, "Z")
+	expect(t, kinds, "12TDDsDCZ")
 }
 
 func FuzzWire(f *testing.F) {
@@ -111,8 +112,8 @@ func FuzzWire(f *testing.F) {
 }
 
 func checkAnswer(t *testing.T, answer []byte) {
-	if bytes.Contains(answer, []byte("\x00CXX000\x00")) {
-		t.Errorf("an internal error: %q", answer[bytes.Index(answer, []byte("CXX000")):])
+	if _, text, found := bytes.Cut(answer, []byte("\x00CXX000\x00")); found {
+		t.Errorf("an internal error: %q", text)
 	}
 }
 

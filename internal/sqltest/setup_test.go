@@ -54,8 +54,8 @@ func withVans(t testing.TB) (*server.Server, *pgx.Conn) {
 }
 
 // ask returns rows in text, as "a|1 b|2", or else the error's code and text.
-func ask(conn *pgx.Conn, text string, args ...any) string {
-	rows, _ := conn.Query(ctx, text, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+func ask(conn *pgx.Conn, text string) string {
+	rows, _ := conn.Query(ctx, text, pgx.QueryResultFormats{pgx.TextFormatCode})
 	var lines []string
 	for rows.Next() {
 		var cells []string

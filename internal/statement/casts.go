@@ -103,7 +103,11 @@ func (b *binder) castNode(t *sql.Cast) value {
 	if len(t.Modifiers) == 0 || to.IsSpatial() {
 		return v
 	}
-	n, err := strconv.ParseInt(append(t.Modifiers[:len(t.Modifiers):len(t.Modifiers)], "0")[map[bool]int{true: 1}[to == sqltype.Numeric]], 10, 32)
+	modifier := t.Modifiers[len(t.Modifiers)-1]
+	if to == sqltype.Numeric && len(t.Modifiers) == 1 {
+		modifier = "0" // decimals
+	}
+	n, err := strconv.ParseInt(modifier, 10, 32)
 	if err == nil && to == sqltype.Numeric {
 		return b.call(to, "round", v, constant(sqltype.Int, n))
 	} else if err == nil && to == sqltype.Text {

@@ -100,7 +100,8 @@ func (in *intake) fill(rows *table.Batch, records *pgcopy.Reader) (more bool, er
 		fields, err := records.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped one is a lost connection
 			return false, nil
-		} else if err == nil {
+		}
+		if err == nil {
 			err = in.add(rows, n, fields)
 		}
 		if err != nil {

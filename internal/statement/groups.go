@@ -81,11 +81,12 @@ type aggregator func(b *binder, x value) value
 func summing(name string) aggregator {
 	return func(b *binder, x value) value {
 		t := x.typ
-		if t == sqltype.Small && name == "sum" {
+		switch {
+		case t == sqltype.Small && name == "sum":
 			t = sqltype.Int
-		} else if t.IsNumber() {
+		case t.IsNumber():
 			t = max(t, sqltype.Numeric)
-		} else if t != sqltype.Interval {
+		case t != sqltype.Interval:
 			t, x = sqltype.Float, b.coerce(x, sqltype.Float)
 		}
 		return b.reduce(t, name+"("+b.text(x)+")")

@@ -115,8 +115,9 @@ func (a *asker) askRows() {
 	}, a.value
 	if a.chance(5) {
 		p := a.Point()
-		q.Nearest, names = &query.Nearest{Lon: p.Lon, Lat: p.Lat, K: a.OneOf(1, 3, 20, 300, 100_000)}, append(names, distanceColumn)
-		numbers, values = a.orDistance(numbers), a.orDistance(values)
+		q.Nearest = &query.Nearest{Lon: p.Lon, Lat: p.Lat, K: a.OneOf(1, 3, 20, 300, 100_000), Planar: a.chance(3)}
+		name := distanceColumn(q.Nearest)
+		names, numbers, values = append(names, name), a.orColumn(name, numbers), a.orColumn(name, values)
 	}
 	if a.chance(2) {
 		a.askResult(names, values)
@@ -135,8 +136,8 @@ func (a *asker) askRows() {
 		})
 }
 
-func (a *asker) orDistance(other func() expr) func() expr {
-	return func() expr { return a.OneOf(other, other, func() expr { return column(distanceColumn) })() }
+func (a *asker) orColumn(name string, other func() expr) func() expr {
+	return func() expr { return a.OneOf(other, other, func() expr { return column(name) })() }
 }
 
 func (a *asker) askVisits() {

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -102,13 +103,22 @@ func (q *question) latest(records []record) (newest []record) {
 	return newest
 }
 
-const distanceColumn = "distance_m"
+func distanceColumn(n *query.Nearest) string {
+	if n.Planar {
+		return "distance_deg"
+	}
+	return "distance_m"
+}
 
 func (q *question) nearest(records []record) []record {
 	for _, r := range records {
-		r[distanceColumn] = geom.Distance(geom.Point{Lon: q.Nearest.Lon, Lat: q.Nearest.Lat}, r.point())
+		n, p := q.Nearest, r.point()
+		if r[distanceColumn(n)] = geom.Distance(geom.Point{Lon: n.Lon, Lat: n.Lat}, p); n.Planar {
+			x, y := n.Lon-p.Lon, n.Lat-p.Lat
+			r[distanceColumn(n)] = math.Sqrt(float64(x*x) + float64(y*y))
+		}
 	}
-	slices.SortStableFunc(records, byColumns(distanceColumn))
+	slices.SortStableFunc(records, byColumns(distanceColumn(q.Nearest)))
 	if records = records[:min(q.Nearest.K, len(records))]; len(q.order) > 0 {
 		slices.SortFunc(records, byKey)
 	}
