@@ -114,7 +114,8 @@ func decodeCommand(data []byte) (*command, error) {
 	if c.op == opNote {
 		c.note = r.Rest()
 		return c, r.End()
-	} else if c.op == opDelete {
+	}
+	if c.op == opDelete {
 		c.filter = &scan.Filter{From: r.Varint(), To: r.Varint(), ID: string(r.Bytes())}
 		if encoded := r.Bytes(); len(encoded) > 0 {
 			shape, err := geom.Decode(encoded)

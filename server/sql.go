@@ -29,20 +29,23 @@ func (s *Server) serveSQL(listener net.Listener, certificate *tls.Config) {
 	s.serve(func() error { return s.sqlServer.Serve(listener) })
 }
 
-func (s *Server) admitSQL(password string, conn net.Conn) (statement.Env, error) {
-	c := &client{Caller: s.tokens.Caller(password), address: conn.RemoteAddr()}
+func (s *Server) admitSQL(password string, from net.Addr, breakOff func()) (statement.Env, error) {
+	c := &client{Caller: s.tokens.Caller(password), address: from}
 	c.store = access.Guard(s.store, c.Caller)
-	store := &sqlStore{c.store, s, c, conn}
+	store := &sqlStore{c.store, s, c, breakOff}
 	_, err := c.Token()
-	return statement.Env{Store: store, Schema: store.schema, System: s.systemTables(c), RoomForCopy: s.limits.roomForWrite}, err
+	return statement.Env{
+		Store: store, Schema: store.schema, System: s.systemTables(c), RoomForCopy: s.limits.roomForWrite,
+		MayWrite: func(name string) error { return c.Check(access.Write, name) },
+	}, err
 }
 
 // sqlStore is the store as a SQL session uses it: its queries are listed and paced, and can be killed.
 type sqlStore struct {
 	query.Store
-	server *Server
-	client *client
-	conn   net.Conn
+	server   *Server
+	client   *client
+	breakOff func()
 }
 
 func (s *sqlStore) schema(ctx context.Context, name string) (table.Schema, error) {
@@ -57,7 +60,12 @@ func (s *sqlStore) context(ctx context.Context) context.Context {
 }
 
 func (s *sqlStore) run(ctx context.Context, asked string, q query.Query, work func(*running) error) (err error) {
-	r := s.server.begin(s.context(ctx), asked, q, func(error) { _ = s.conn.SetWriteDeadline(time.Now()) }) // it may be closed
+	var r *running
+	r = s.server.begin(s.context(ctx), asked, q, func(error) {
+		r.leaveLane() // a suspended portal learns of its end only when it is asked for more
+		r.sending.Store(0)
+		s.breakOff()
+	})
 	defer r.finish(&err)
 	if err = work(r); q.Stats != nil {
 		*q.Stats = r.stats

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -58,6 +59,24 @@ func (s site) dateBin(args []*Expr) *Expr {
 	return typed(table.Timestamp, func(in operands, i int) (int64, error) {
 		return in.x.Ints[i] - ((in.x.Ints[i]-in.y.Ints[i])%micros+micros)%micros, nil
 	}, table.Timestamp, table.Timestamp)(s, args[1:])
+}
+
+// addIntervals adds a multiple of a constant interval by the calendar, which a product that is not constant has lost.
+func (s site) addIntervals(args []*Expr) *Expr {
+	unit, ok := s.castTo("interval", args[1]).interval()
+	if !ok {
+		return s.of(args[1]).failf("expected a constant interval")
+	}
+	zone := s.scope.zone()
+	return typed(table.Timestamp, func(in operands, i int) (int64, error) {
+		v := unit.times(in.y.Floats[i])
+		if !(math.Abs(v.months)+math.Abs(v.days) < 1e7) {
+			return 0, errTimeRange
+		} else if v.months == 0 && v.days == 0 {
+			return addSeconds(in.x.Ints[i], v.seconds)
+		}
+		return addSeconds(addDate(in.x.Ints[i], int(v.months), int(v.days), zone), v.seconds)
+	}, table.Timestamp, table.Float)(s, []*Expr{args[0], args[2]})
 }
 
 // patterns pairs those of to_char with Go's layouts. Longer ones come before their prefixes.

@@ -73,15 +73,16 @@ var functions = map[string]function{
 	"starts_with": {2, 2, site.startsWith},
 	"concat":      {1, many, func(s site, args []*Expr) *Expr { return s.concat(args, true) }},
 
-	"now":          {0, 0, func(s site, _ []*Expr) *Expr { return s.constant(table.Timestamp, s.scope.Now) }},
-	"date_part":    {2, 2, site.datePart},
-	"date_trunc":   {2, 2, site.dateTrunc},
-	"to_timestamp": {1, 1, site.toTimestamp},
-	"date_bin":     {3, 3, site.dateBin},
-	"to_char":      {2, 2, site.toChar},
-	"to_clock":     {1, 1, clockShift(toClock)},
-	"from_clock":   {1, 1, clockShift(FromClock)},
-	"in_zone":      {2, 2, nil}, // it changes how its argument is compiled
+	"now":           {0, 0, func(s site, _ []*Expr) *Expr { return s.constant(table.Timestamp, s.scope.Now) }},
+	"date_part":     {2, 2, site.datePart},
+	"date_trunc":    {2, 2, site.dateTrunc},
+	"to_timestamp":  {1, 1, site.toTimestamp},
+	"add_intervals": {3, 3, site.addIntervals},
+	"date_bin":      {3, 3, site.dateBin},
+	"to_char":       {2, 2, site.toChar},
+	"to_clock":      {1, 1, clockShift(toClock)},
+	"from_clock":    {1, 1, clockShift(FromClock)},
+	"in_zone":       {2, 2, nil}, // it changes how its argument is compiled
 
 	"distance":        {4, 4, typed(table.Float, distance, table.Float, table.Float, table.Float, table.Float)},
 	"within":          {3, 3, nil}, // a shape is not an Expr

@@ -46,7 +46,8 @@ func NewFormat(options map[string]string) (*Format, error) {
 		switch {
 		case name == "format", name == "freeze", (name == "quote" || name == "escape") && option == `"`,
 			name == "encoding" && strings.EqualFold(strings.ReplaceAll(option, "-", ""), "utf8"):
-		case name == "delimiter" && len(option) == 1 && !strings.ContainsAny(option, "\r\n\\\""):
+		case name == "delimiter" && len(option) == 1 && !strings.ContainsAny(option, "\r\n\\\"") &&
+			(f.csv || !strings.ContainsAny(option, "abcdefghijklmnopqrstuvwxyzN0123456789.")):
 			f.delimiter = option[0]
 		case name == "null":
 			f.null = option

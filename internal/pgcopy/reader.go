@@ -29,10 +29,11 @@ type Field struct {
 type Reader struct {
 	*Format
 	// Line is the number of the last line, or binary row, that was read.
-	Line   int64
-	from   *bufio.Reader
-	record []byte
-	fields []Field
+	Line    int64
+	from    *bufio.Reader
+	record  []byte
+	fields  []Field
+	lineEnd byte
 }
 
 // NewReader returns a reader of this format.
@@ -83,8 +84,14 @@ func (r *Reader) finish() error {
 }
 
 func (r *Reader) readRecord() error {
+	if r.lineEnd == 0 {
+		start, _ := r.from.Peek(r.from.Size()) // an error comes again
+		if r.lineEnd = '\n'; !bytes.Contains(start, []byte{'\n'}) && bytes.Contains(start, []byte{'\r'}) {
+			r.lineEnd = '\r'
+		}
+	}
 	for quotes := 0; ; {
-		part, err := r.from.ReadSlice('\n')
+		part, err := r.from.ReadSlice(r.lineEnd)
 		if r.Line == 0 && len(r.record) == 0 {
 			part = bytes.TrimPrefix(part, []byte("\ufeff"))
 		}
@@ -102,7 +109,9 @@ func (r *Reader) readRecord() error {
 		case err != nil && (!atEnd || len(r.record) == 0):
 			return err
 		}
-		if r.Line++; quotes%2 == 0 {
+		line := r.record[:len(r.record)-1]
+		escaped := !r.csv && !atEnd && (len(line)-len(bytes.TrimRight(line, `\`)))%2 != 0
+		if r.Line++; quotes%2 == 0 && !escaped {
 			r.record = bytes.TrimSuffix(bytes.TrimSuffix(r.record, []byte{'\n'}), []byte{'\r'})
 			return nil
 		}

@@ -88,6 +88,7 @@ func (c *session) parse(m *pgproto3.Parse) error {
 			}
 		}
 	}
+	p.bytes += 8 * len(p.oids)
 	c.statements[m.Name], c.preparedBytes = p, c.preparedBytes+p.bytes
 	c.send(&pgproto3.ParseComplete{})
 	return nil
@@ -131,7 +132,17 @@ func (c *session) bind(m *pgproto3.Bind) error {
 		return fault.Limit.Errorf("a session can have %d portals", mostPortals)
 	}
 	formats, err := spread(m.ParameterFormatCodes, len(s.oids))
-	p := &portal{prepared: s, args: make([]any, len(s.oids))}
+	p := &portal{prepared: s, args: make([]any, len(s.oids)), size: len(m.DestinationPortal) + s.bytes}
+	for _, data := range m.Parameters {
+		p.size += 16 + len(data)
+	}
+	held := p.size
+	for _, other := range c.portals {
+		held += other.size
+	}
+	if held > 2*table.MaxBatchBytes {
+		return fault.Limit.Errorf("a session's portals can hold %d MiB", 2*table.MaxBatchBytes>>20)
+	}
 	for i := 0; i < len(p.args) && err == nil; i++ {
 		if p.args[i], err = sqltype.Decode(s.oids[i], formats[i] != 0, m.Parameters[i]); err != nil {
 			err = fmt.Errorf("parameter $%d: %w", i+1, err)

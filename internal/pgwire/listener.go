@@ -29,7 +29,8 @@ type Server struct {
 	// TLS, if set, is required of every client.
 	TLS *tls.Config
 	// Admit returns what a client with this password works on. It is first tried with none.
-	Admit func(password string, conn net.Conn) (statement.Env, error)
+	// breakOff ends the session if it is waiting for the client to read.
+	Admit func(password string, from net.Addr, breakOff func()) (statement.Env, error)
 	// Finished is told of each statement, and Panicked turns a panic into the session's last error.
 	Finished func(start time.Time, err error)
 	Panicked func(cause any) error
@@ -144,7 +145,7 @@ func (c *session) admit(m *pgproto3.StartupMessage) error {
 	} else if m.ProtocolVersion != pgproto3.ProtocolVersion30 {
 		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30})
 	}
-	env, err := c.server.Admit("", c.conn)
+	env, err := c.server.Admit("", c.raw.RemoteAddr(), c.breakOff)
 	if err != nil {
 		env, err = c.askPassword()
 	}
@@ -180,7 +181,7 @@ func (c *session) askPassword() (statement.Env, error) {
 	}
 	message, err := c.in.Receive()
 	if password, ok := message.(*pgproto3.PasswordMessage); ok && err == nil {
-		return c.server.Admit(password.Password, c.conn)
+		return c.server.Admit(password.Password, c.raw.RemoteAddr(), c.breakOff)
 	}
 	return statement.Env{}, errors.Join(fault.Unauthenticated.Errorf("give a token as the password"), err)
 }

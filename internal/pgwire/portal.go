@@ -21,6 +21,7 @@ type portal struct {
 	args    []any
 	formats []int16
 	simple  bool
+	size    int
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -49,6 +50,7 @@ type session struct {
 	// writesBefore is the session's count at the start of a batch, which PostgreSQL would undo whole.
 	writesBefore int
 
+	writing atomic.Bool
 	mu      sync.Mutex
 	cancel  context.CancelCauseFunc // set while a statement runs
 	leaving bool
@@ -161,11 +163,19 @@ func (c *session) flush() error {
 		_ = c.raw.SetWriteDeadline(time.Now().Add(c.server.Stall))
 		defer func() { _ = c.raw.SetWriteDeadline(time.Time{}) }()
 	}
+	c.writing.Store(true)
 	_, err := c.conn.Write(c.out)
+	c.writing.Store(false)
 	if c.out = c.out[:0]; cap(c.out) > 4*flushBytes {
 		c.out = nil
 	}
 	return err
+}
+
+func (c *session) breakOff() {
+	if c.writing.Load() {
+		_ = c.raw.Close() // the write reports it
+	}
 }
 
 func (c *session) report(severity string, err error) {

@@ -84,7 +84,9 @@ func (p *parser) aggregateClauses(c *Call) {
 	if p.key == "within" && p.peek() == "group" {
 		p.expect("within", "group", "(", "order", "by")
 		c.Within = p.expr(anyLevel)
-		p.accept("asc")
+		if !p.accept("asc") && p.key == "desc" {
+			p.refuse("a descending percentile (subtract its fraction from 1)")
+		}
 		p.expect(")")
 	}
 	if p.key == "filter" && p.peek() == "(" {

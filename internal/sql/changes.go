@@ -196,12 +196,14 @@ func (p *parser) transactionModes(c *Command) {
 	for _ = p.accept("transaction") || p.accept("work"); p.kind == wordToken; p.accept(",") {
 		switch {
 		case p.phrase("read", "only"):
-			c.ReadOnly = true
+			c.Value = "on"
+		case p.phrase("read", "write"):
+			c.Value = "off"
 		case p.phrase("isolation", "level"):
 			if !p.phrase("read", "committed") && !p.phrase("read", "uncommitted") {
 				p.refuse("isolation above READ COMMITTED")
 			}
-		case !p.phrase("read", "write") && !p.phrase("not", "deferrable"):
+		case !p.phrase("not", "deferrable"):
 			p.expect("deferrable")
 		}
 	}
@@ -221,7 +223,11 @@ func (p *parser) setting() string {
 }
 
 func (p *parser) set(c *Command) {
-	if c.Local = !p.accept("session") && p.accept("local"); p.phrase("characteristics", "as") || p.key == "transaction" {
+	c.Local, c.Name = !p.accept("session") && p.accept("local"), "transaction_read_only"
+	if p.phrase("characteristics", "as") {
+		c.Name = "default_" + c.Name
+	}
+	if p.key == "transaction" {
 		p.transactionModes(c)
 		return
 	}

@@ -44,6 +44,9 @@ func (p *parser) operand() Expr {
 	}
 	if p.deepen(); t.key == "(" {
 		e := p.expr(anyLevel)
+		if p.statement && p.key == "," {
+			p.refuse("a row of values in brackets")
+		}
 		p.expect(")")
 		return e
 	}

@@ -157,6 +157,9 @@ func (p *parser) page(s *Select) {
 			s.Limit = p.operand()
 			_ = p.accept("row") || p.accept("rows")
 		}
+		if p.key == "with" {
+			p.refuse("WITH TIES")
+		}
 		p.expect("only")
 	}
 }

@@ -79,7 +79,8 @@ type Drop struct {
 type Command struct {
 	Verb string
 	// Name is that of a setting, savepoint or prepared statement, or "all".
-	Name, Value string
-	// Local is for "set local", and ReadOnly for "begin read only".
-	Local, ReadOnly bool
+	Name string
+	// Value is a setting's. For BEGIN it is "on" for read only, "off" for read write, or empty.
+	Value string
+	Local bool
 }

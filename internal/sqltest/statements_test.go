@@ -49,6 +49,21 @@ select id, speed from vans group by id => 42803*
 select 1 / (speed - 10) from vans => 22012*
 select * from vans where id = 1 => 42804*
 select * from vans where speed = 'fast' => 22P02*
+select 'NaN'::float8, substring('abc' from 2) => ∅|bc
+select substring('a2' from '2') => 0A000*
+select time + coalesce(null, interval '1 month') from vans => 0A000*
+select ST_Distance(geom::geography, ST_Point(286, 40)) from vans => 22023*
+select '2020010112'::timestamptz => 22P02*
+delete from vans where 1 = 1 and id = 'nobody' => 
+delete from vans where id = any('{}') => 
+select '0102000000ffffff7f'::geometry => 22P02*
+select '010700000001000000010700000000000000'::geometry => 22P02*
+select ST_AsText(ST_MakeEnvelope(0, 0, 1, 1, 4326)::text::geometry) => POLYGON((0 0,0 1,1 1,1 0,0 0))
+select meta #>> '{0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0}' from vans => 54000*
+select speed = any(array[10.4]::int[]), ST_Y(ST_Point(speed, 1)) from vans order by time => t|1 f|1 ∅|∅
+set default_transaction_read_only = true => 
+delete from vans => 25006*
+set session characteristics as transaction read write => 
 selec 1 => 42601*
 create table t (time timestamptz, lat float8, lon float8) => 0A000 list lon before lat*
 insert into vans values (now(), 1, 2) => 42601 row 1 has 3 values for 7 columns*
@@ -125,6 +140,7 @@ func TestCopyRoundTripsInEveryFormat(t *testing.T) {
 	_, err := conn.PgConn().CopyFrom(ctx, strings.NewReader("2024-01-01,POINT(1 2)\n2024-01-01,POINT(1 99)\n"), "COPY vans (time, geom) FROM STDIN CSV")
 	expect(t, problem(err), "22023 COPY, line 2*")
 	expect(t, ask(conn, all), want)
+	expect(t, must(conn.PgConn().CopyFrom(ctx, strings.NewReader("lat,lon,time\r1,2,2024-01-01\r1,2,2024-01-02\r"), "COPY vans FROM STDIN CSV HEADER")).String(), "COPY 2")
 	must(conn.CopyFrom(ctx, pgx.Identifier{"vans"}, []string{"time", "lon", "lat", "speed"}, pgx.CopyFromRows([][]any{{time.Now(), 1.0, 2.0, 77}})))
 	expect(t, ask(conn, "SELECT lat FROM vans WHERE speed = 77"), "2")
 }

@@ -37,8 +37,8 @@ var grammar = map[string]string{
 		ST_X(ST_SnapToGrid(geom, 0.01)); ST_AsText(geom); ST_AsGeoJSON(geom); geom; ST_AsText(<polygon>); dropoff - time; meta -> 'n' |`,
 	"text": `id; note; 'a%'::text | upper(<text>); (<text> || <int>); concat(<text>, <bool>, <int>); substr(<text>, 2, 3); left(<text>, -1); replace(<text>, 'a', 'é'); trim(<text>); split_part(<text>, ' ', 2);
 		meta ->> 's'; meta #>> '{list,1}'; (<time>)::text; to_char(<time>, 'YYYY-MM-DD HH24:MI Dy'); (<time>::date)::text; nullif(<text>, ''); fare::text`,
-	"time": `time; time; dropoff; TIMESTAMPTZ <at> | (<time> + INTERVAL '<span>'); (<time> - riders * INTERVAL '10 min'); date_trunc('<unit>', <time>); date_trunc('day', time, '<zone>');
-		date_bin('15 min', <time>, '2011-01-01 00:05'); (<time> AT TIME ZONE '<zone>'); (<time>::timestamp); (<time>::date)::timestamptz; (time::date + 3)::timestamp`,
+	"time": `time; time; dropoff; TIMESTAMPTZ <at> | (<time> + INTERVAL '<span>'); (<time> - riders * INTERVAL '<span>'); date_trunc('<unit>', <time>); date_trunc('day', time, '<zone>');
+		date_bin('15 min', <time>, '2011-01-01 00:05'); (<time> AT TIME ZONE '<zone>'); (<time>::timestamp); (time::text::timestamp); (<time>::date)::timestamptz; (time::date + 3)::timestamp`,
 	"bool": `<place>; <place>; time <op> <at>; time BETWEEN <at> AND <at>; id = 'cab <n>'; riders IN (1, 3, NULL); tip IS NULL; note ILIKE '%A_' | <int> <op> <int>; <float> <op> <int>; <text> <op> <text>; <time> <op> <time>;
 		(<bool> AND <bool>); (<bool> OR <bool>); NOT (<bool>); (<bool>) IS NOT TRUE; <int> IS DISTINCT FROM <int>; <text> LIKE 'c%1'; <text> ~* '^[AC]'; meta ? 's'; dropoff - time > '<span>'; <int> NOT IN (<int>, 2)`,
 	"place": `geom && <box>; ST_Intersects(geom, <area>); ST_Covers(<area>, geom); ST_Contains(<area>, geom); ST_Within(geom, <area>); ST_DWithin(geom, <point>, 0.0123); ST_Intersects(<point>, geom);

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json/jsontext"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -48,7 +49,9 @@ func (r *Reader) Append(c *table.Column, t Type, text string) (err error) {
 		err = table.CheckJSON(text)
 		fallthrough
 	default:
-		c.Texts = append(c.Texts, text)
+		if c.Texts = append(c.Texts, text); strings.IndexByte(text, 0) >= 0 {
+			return Malformed.Errorf("text cannot hold a zero byte")
+		}
 	}
 	if c.Type.InInts() {
 		c.Ints = append(c.Ints, whole)
@@ -79,6 +82,9 @@ func (r *Reader) readTime(t Type, text string) (int64, error) {
 		if cut := strings.LastIndexAny(text, "+-Z"); cut > len(time.DateOnly) {
 			text = strings.TrimSpace(text[:cut])
 		}
+	}
+	if strings.Trim(text, "0123456789.") == "" {
+		return 0, errors.New("is not a time like 2024-02-13 08:00:00; for seconds since 1970, use to_timestamp")
 	}
 	micros, _, err := r.utc.Parse([]byte(text))
 	if t == Date {

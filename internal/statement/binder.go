@@ -3,6 +3,7 @@ package statement
 import (
 	"encoding/json/jsontext"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,7 @@ type value struct {
 	// column is the name of a stored column, if that is all the value is.
 	column string
 	geo    *geometry
+	span
 
 	// These are quicker ways to the same result. narrow makes a condition part of a selection, if it can.
 	narrow  func(*query.Query) bool
@@ -40,7 +42,12 @@ type value struct {
 func (v value) isConstant() bool { return v.text == "" && v.geo == nil }
 func (v value) isNull() bool     { return v.isConstant() && v.constant == nil }
 
-func constant(t sqltype.Type, v any) value { return value{typ: t, constant: v} }
+func constant(t sqltype.Type, v any) value {
+	if f, ok := v.(float64); ok && math.IsNaN(f) {
+		v = nil
+	}
+	return value{typ: t, constant: v}
+}
 
 // binder gives one statement its meaning. It keeps its first error and goes on with null, so that callers need no checks.
 type binder struct {
@@ -55,6 +62,7 @@ type binder struct {
 	err    error
 	now    time.Time
 
+	spent   int
 	params  []any
 	numbers map[any]string
 	grouping
@@ -114,24 +122,36 @@ func (b *binder) text(v value) string {
 
 // emit puts operands into a format, and works the result out now if they are constants.
 func (b *binder) emit(t sqltype.Type, format string, operands ...value) value {
-	v, texts := value{typ: t}, make([]any, len(operands))
+	v, texts, size := value{typ: t}, make([]any, len(operands)), 0
 	for i, operand := range operands {
-		texts[i], v.varies = b.text(operand), v.varies || operand.varies
+		text := b.text(operand)
+		texts[i], size, v.varies = text, size+len(text), v.varies || operand.varies
+		if t == sqltype.Interval {
+			v.hasDays, v.hasMonths = v.hasDays || operand.hasDays, v.hasMonths || operand.hasMonths
+		}
 	}
-	if v.text = fmt.Sprintf(format, texts...); len(v.text) > mostText {
-		return b.fail(fault.Limit, "the expression is too large")
+	if !b.spend(size) {
+		return value{}
 	}
+	v.text = fmt.Sprintf(format, texts...)
 	// An interval's months and days would be lost. A failure is left for later, since a guard may keep every row from it.
 	if !v.varies && t != sqltype.Interval && b.err == nil {
 		if folded, err := b.evaluate(v); err == nil {
+			text, _ := folded.(string)
+			b.spend(len(text))
 			return constant(t, folded)
 		}
 	}
 	return v
 }
 
-// mostText bounds an expression in which operands are repeated, level by level.
-const mostText = 4 << 20
+// spend charges the bytes of expressions and constants. A short statement can ask for many, by repeating operands level by level.
+func (b *binder) spend(bytes int) bool {
+	if b.spent += bytes; b.spent > 16<<20+32*len(b.prepared.text) {
+		b.fail(fault.Limit, "the statement's expressions are too large")
+	}
+	return b.err == nil
+}
 
 func (b *binder) call(t sqltype.Type, name string, args ...value) value {
 	return b.emit(t, name+"("+strings.TrimSuffix(strings.Repeat("%s, ", len(args)), ", ")+")", args...)

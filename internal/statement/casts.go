@@ -37,9 +37,7 @@ func (b *binder) read(v value, to sqltype.Type) value {
 	case to.IsSpatial():
 		return b.readGeometry(text, to)
 	case to == sqltype.Interval:
-		v = b.emit(to, "%s::interval", v)
-		b.known(v, to, "")
-		return v
+		return b.readInterval(text)
 	case to == sqltype.Bytes:
 		text = strings.TrimPrefix(text, `\x`)
 		if _, err := hex.DecodeString(text); err != nil {
@@ -150,7 +148,7 @@ func (b *binder) cast(v value, to sqltype.Type) value {
 	case from.IsTime() && to == sqltype.Text:
 		return b.onClock(to, "to_char(%s, %s)", v, constant(sqltype.Text, timePatterns[from]))
 	case from == sqltype.Text && to.IsTime() && to != sqltype.Instant:
-		return b.castTime(b.emit(sqltype.Clock, "in_zone('UTC', in_zone(%s, %s)::timestamp)", b.zoneName(), v), to)
+		return b.castTime(b.emit(sqltype.Clock, "in_zone('UTC', in_zone(%s, %s)::timestamp)", b.zoneName(), b.withoutOffset(v)), to)
 	case from == sqltype.JSON && to == sqltype.Text:
 		return b.refuse("a cast of jsonb to text (use ->>)")
 	case from == sqltype.Interval, to == sqltype.Interval, from.IsSpatial(), to.IsSpatial(), to == sqltype.Bytes, from&sqltype.List != 0,
@@ -158,6 +156,11 @@ func (b *binder) cast(v value, to sqltype.Type) value {
 		return b.refuse("a cast of " + from.String() + " to " + to.String())
 	}
 	return b.emit(to, "(%s)::"+to.Stored().String(), v)
+}
+
+// withoutOffset cuts a time's text where an offset starts, after the date.
+func (b *binder) withoutOffset(text value) value {
+	return b.emit(sqltype.Text, "(left(%s, 10) || split_part(split_part(rtrim(substr(%[1]s, 11), 'Z'), '+', 1), '-', 1))", text)
 }
 
 func (b *binder) castTime(v value, to sqltype.Type) value {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/sqltype"
+	"github.com/pyro/pyro/table"
 )
 
 func init() {
@@ -143,7 +144,10 @@ func (b *binder) property(name string, args []value) value {
 	}
 	p := b.onlyPoint(args[0])
 	if name == "st_y" {
-		p.x = p.y
+		p.x, p.y = p.y, p.x
+	}
+	if p.y.varies && p.y.column != table.Lon && p.y.column != table.Lat && !b.grouped { // a point with one null is null
+		return b.emit(sqltype.Float, "(case when %s is not null then %s end)", p.y, p.x)
 	}
 	return b.coerce(p.x, sqltype.Float)
 }

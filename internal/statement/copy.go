@@ -16,8 +16,8 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// copyBytes is the size of the parts in which a COPY is stored. Two are held at a time.
-const copyBytes = 32 << 20
+// copyBytes is the size of the parts in which a COPY is stored. Two are held at a time, in room that is taken after freeCopyBytes.
+const copyBytes, freeCopyBytes = 32 << 20, 1 << 20
 
 func (b *binder) copyRows(ctx context.Context, c *sql.Copy) (*Result, error) {
 	format, err := pgcopy.NewFormat(c.Options)
@@ -27,15 +27,12 @@ func (b *binder) copyRows(ctx context.Context, c *sql.Copy) (*Result, error) {
 		sel := b.bindSelect(ctx, c.Select)
 		return &Result{Tag: "COPY", Columns: sel.columns, Rows: b.rows(ctx, sel), Copy: format}, b.err
 	}
-	in := &intake{binder: b, into: c.Into.Name, columns: b.targets(ctx, c.Into, c.Columns), binary: format.Binary}
+	in := &intake{binder: b, into: c.Into.Name, columns: b.targets(ctx, c.Into, c.Columns), binary: format.Binary, release: func() {}}
+	if b.check(b.mayWrite()); b.MayWrite != nil {
+		b.check(b.MayWrite(c.Into.Name))
+	}
 	take := func(from io.Reader) (int64, error) {
-		if b.RoomForCopy != nil {
-			release, err := b.RoomForCopy(ctx, copyBytes)
-			if err != nil {
-				return 0, err
-			}
-			defer release()
-		}
+		defer func() { in.release() }()
 		records := format.NewReader(from)
 		if format.Header {
 			names, err := records.Header()
@@ -59,6 +56,8 @@ type intake struct {
 	columns []sqltype.Column
 	binary  bool
 	stored  int64
+	hasRoom bool
+	release func()
 	// lon and lat are places in a batch, or -1.
 	lon, lat int
 }
@@ -69,7 +68,7 @@ func (in *intake) take(ctx context.Context, records *pgcopy.Reader) (int64, erro
 	var err error
 	for more := true; more && err == nil; {
 		rows := newRows(in.columns)
-		more, err = in.fill(rows, records)
+		more, err = in.fill(ctx, rows, records)
 		if earlier := <-done; earlier != nil {
 			err = earlier
 		}
@@ -93,11 +92,18 @@ func (in *intake) take(ctx context.Context, records *pgcopy.Reader) (int64, erro
 	return in.stored, err
 }
 
-func (in *intake) fill(rows *table.Batch, records *pgcopy.Reader) (more bool, err error) {
+func (in *intake) fill(ctx context.Context, rows *table.Batch, records *pgcopy.Reader) (more bool, err error) {
 	in.lon = slices.IndexFunc(rows.Columns, func(c table.Column) bool { return c.Name == table.Lon })
 	in.lat = slices.IndexFunc(rows.Columns, func(c table.Column) bool { return c.Name == table.Lat })
 	for size, n := 0, 0; size < copyBytes; n++ {
+		if size > freeCopyBytes && !in.hasRoom && in.RoomForCopy != nil {
+			if in.release, err = in.RoomForCopy(ctx, copyBytes); err != nil {
+				return false, err
+			}
+			in.hasRoom = true
+		}
 		fields, err := records.Next()
+		in.spent = 0
 		if err == io.EOF { //nolint:errorlint // a wrapped one is a lost connection
 			return false, nil
 		}

@@ -49,6 +49,8 @@ func (b *binder) field(c sql.Definition, earlier []table.Field) (f table.Field, 
 		return table.Field{Name: c.Name}, false
 	case !known || c.Type.Array || t == sqltype.Interval || t >= sqltype.Geometry:
 		b.refuse("a column of this type (a table's one geometry is the point geom)")
+	case t == sqltype.Date:
+		b.refuse("a date column (use timestamptz, or text)")
 	case key >= 0 && f.Type != table.Keys()[key].Type:
 		b.fail(typeMismatch, "every table's %s is %s", c.Name, sqltype.Of(table.Keys()[key].Type))
 	case c.NotNull && (key < 0 || key > 2):

@@ -51,7 +51,13 @@ func init() {
 	define("lower upper", plain(text, 1, text))
 	define("length char_length", plain(small, 1, text))
 	define("trim btrim ltrim rtrim", plain(text, 1, text, text))
-	define("substr substring", plain(text, 2, text, small, small))
+	define("substr", plain(text, 2, text, small, small))
+	define("substring", function{2, 3, func(b *binder, name string, args []value) value {
+		if _, isPattern := args[1].constant.(string); isPattern || args[1].typ == text {
+			return b.refuse("substring with a pattern")
+		}
+		return functions["substr"].build(b, name, args)
+	}})
 	define("left right", plain(text, 2, text, small))
 	define("replace", plain(text, 3, text, text, text))
 	define("split_part", plain(text, 3, text, text, small))
@@ -62,6 +68,7 @@ func init() {
 		return b.call(b.unify(args), name, args...)
 	}})
 
+	define("date", function{1, 1, func(b *binder, _ string, args []value) value { return b.cast(args[0], sqltype.Date) }})
 	define("to_timestamp", plain(sqltype.Instant, 1, float))
 	define("date_part", function{2, 2, (*binder).datePart})
 	define("date_trunc", function{2, 3, (*binder).dateTrunc})

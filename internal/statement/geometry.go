@@ -2,6 +2,7 @@ package statement
 
 import (
 	"encoding/hex"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,10 +71,14 @@ func (b *binder) readGeometry(text string, t sqltype.Type) value {
 
 func parseGeometry(text string) (g planar.T, srid int, err error) {
 	if data, notHex := hex.DecodeString(strings.TrimPrefix(text, `\x`)); notHex == nil {
-		if g, err = ewkb.Unmarshal(data); err != nil {
+		if _, ok := skipWKB(data, 0); !ok {
+			return nil, 0, errors.New("it is not the WKB of a point, lines or polygons")
+		} else if g, err = ewkb.Unmarshal(data); err != nil {
 			return nil, 0, err
 		}
 		return g, g.SRID(), nil
+	} else if strings.Count(text, "{") > 4 || strings.Contains(strings.ToUpper(text), "COLLECTION") {
+		return nil, 0, errors.New("a collection is not supported")
 	} else if strings.HasPrefix(text, "{") {
 		err = geojson.Unmarshal([]byte(text), &g)
 		return g, wgs84, err

@@ -224,34 +224,6 @@ func (b *binder) arithmetic(op string, x, y value) value {
 	return b.emit(t, "(%s "+strings.ReplaceAll(op, "%", "%%")+" %s)", x, y)
 }
 
-func (b *binder) timeArithmetic(op string, x, y value) value {
-	if op == "+" && !x.typ.IsTime() && y.typ.IsTime() || op == "*" && y.typ == sqltype.Interval {
-		x, y = y, x
-	}
-	switch format := "(%s " + op + " %s)"; {
-	case (op == "*" || op == "/") && x.typ == sqltype.Interval:
-		return b.emit(sqltype.Interval, format, x, b.coerce(y, sqltype.Float))
-	case op != "+" && op != "-":
-		return b.fail(undefinedFunction, "there is no operator %s for %s and %s", op, x.typ, y.typ)
-	case x.typ == sqltype.Date && (y.typ == sqltype.Small || y.typ == sqltype.Int):
-		return b.emit(sqltype.Date, "(%s "+op+" %s * 86400)", x, y)
-	case op == "-" && (y.typ.IsTime() || x.typ.IsTime() && y.typ == sqltype.Unknown):
-		pair := []value{x, y}
-		if b.unify(pair) == sqltype.Date {
-			return b.emit(sqltype.Small, "((%s - %s) / 86400)::int", pair...)
-		}
-		return b.emit(sqltype.Interval, format, pair...)
-	case x.typ == sqltype.Interval:
-		return b.emit(sqltype.Interval, format, x, b.coerce(y, sqltype.Interval))
-	case x.typ == sqltype.Unknown:
-		x = b.coerce(x, sqltype.Instant)
-		fallthrough
-	default:
-		x = b.coerce(x, max(x.typ, sqltype.Clock))
-		return b.onClock(x.typ, format, x, b.coerce(y, sqltype.Interval))
-	}
-}
-
 // elements returns those of an array: a parameter, or a text like '{a,b}'.
 func (b *binder) elements(array value, t sqltype.Type) (all []value) {
 	if text, ok := array.constant.(string); ok && array.typ == sqltype.Unknown {
@@ -277,7 +249,8 @@ func (b *binder) elements(array value, t sqltype.Type) (all []value) {
 func (b *binder) in(t *sql.In) value {
 	x, list := b.expr(t.X), t.List
 	elementType := b.common(x)
-	if cast, ok := list[0].(*sql.Cast); ok && t.Any && cast.Array {
+	cast, isCast := list[0].(*sql.Cast)
+	if isCast = isCast && t.Any && cast.Array; isCast {
 		list, elementType = []sql.Expr{cast.X}, sqltype.Named[cast.Type]
 	}
 	var items []value
@@ -287,6 +260,9 @@ func (b *binder) in(t *sql.In) value {
 		items = b.elements(b.expr(list[0]), elementType)
 	} else {
 		items = b.exprs(list)
+	}
+	for i := 0; i < len(items) && isCast; i++ {
+		items[i] = b.cast(items[i], elementType)
 	}
 	if len(items) == 0 {
 		return constant(sqltype.Bool, false)

@@ -47,6 +47,7 @@ var knownQueries = []struct {
 	{`SELECT oid, stxrelid::pg_catalog.regclass,`, "oid", "", nil},
 	{`SELECT true as sametable, conname,`, "same name", "", nil},
 	{`SELECT conname, conrelid::pg_catalog.regclass`, "name", "", nil},
+	{`SELECT c.conname, a.attname,`, "name", "", nil},
 	{`SELECT pubname`, "name", "", nil},
 	{`SELECT c.oid::pg_catalog.regclass`, "oid", "", nil},
 	{`SELECT typname AS name, oid, typarray AS array_oid,`, "name oid array_oid regtype delimiter", "", nil}, // psycopg asks for extensions' types

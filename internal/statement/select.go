@@ -64,7 +64,8 @@ func (b *binder) bindSelect(ctx context.Context, s *sql.Select) *selection {
 }
 
 // where makes conditions part of the selection where it can, since that is what routes and prunes best.
-func (b *binder) where(tree sql.Expr, q *query.Query) {
+// It reports false for one that no row can meet.
+func (b *binder) where(tree sql.Expr, q *query.Query) bool {
 	var rest []value
 	var add func(tree sql.Expr)
 	add = func(tree sql.Expr) {
@@ -73,7 +74,7 @@ func (b *binder) where(tree sql.Expr, q *query.Query) {
 			for _, link := range and.Links {
 				add(link.X)
 			}
-		} else if v := b.typed(tree, sqltype.Bool); v.narrow == nil || !v.narrow(q) {
+		} else if v := b.typed(tree, sqltype.Bool); v.constant != true && (v.narrow == nil || !v.narrow(q)) {
 			rest = append(rest, v)
 		}
 	}
@@ -86,6 +87,7 @@ func (b *binder) where(tree sql.Expr, q *query.Query) {
 	if b.clause = ""; len(rest) > 0 {
 		q.Where = b.text(b.logic("and", rest))
 	}
+	return !slices.ContainsFunc(rest, value.isConstant)
 }
 
 // expand replaces * by the stored columns, and names every item.

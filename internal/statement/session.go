@@ -31,6 +31,8 @@ type Env struct {
 	Schema func(ctx context.Context, name string) (table.Schema, error)
 	// System has the tables of the schema sys.
 	System map[string]func(context.Context) (*table.Batch, error)
+	// MayWrite, if set, lets a COPY be refused before its rows are sent.
+	MayWrite func(name string) error
 	// RoomForCopy, if set, waits until a COPY may hold so many bytes.
 	RoomForCopy func(ctx context.Context, bytes int64) (release func(), err error)
 }

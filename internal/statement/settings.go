@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/eval"
 	"github.com/pyro/pyro/internal/sql"
 	"github.com/pyro/pyro/internal/sqltype"
 	"github.com/pyro/pyro/table"
@@ -19,7 +20,7 @@ const serverVersion = "14.0 (Pyro)"
 var defaults = map[string]string{
 	"server_version": serverVersion, "server_version_num": "140000", "server_encoding": "UTF8", "client_encoding": "UTF8",
 	"datestyle": "ISO, MDY", "intervalstyle": "postgres", "timezone": "UTC", "integer_datetimes": "on", "standard_conforming_strings": "on",
-	"transaction_isolation": "read committed", "default_transaction_isolation": "read committed", "default_transaction_read_only": "off",
+	"transaction_isolation": "read committed", "default_transaction_isolation": "read committed", readOnlyByDefault: "off", readOnlyNow: "off",
 	"search_path": publicSchema, "statement_timeout": "0", "application_name": "", "max_identifier_length": "255",
 }
 
@@ -58,6 +59,12 @@ func (s *Session) Set(name, setting string) error {
 	switch _, known := s.settings[name]; {
 	case !known && len(s.settings) >= mostSettings, len(name)+len(setting) > mostBytes:
 		return fault.Limit.Errorf("a session can have %d settings of up to %d bytes", mostSettings, mostBytes)
+	case name == readOnlyNow, name == readOnlyByDefault:
+		truth, err := eval.ParseBool(setting)
+		if err != nil {
+			return err
+		}
+		setting = [...]string{"off", "on"}[truth]
 	case name == "timezone":
 		zone, err := table.Schema{Zone: strings.NewReplacer("utc", "UTC", "gmt", "UTC").Replace(setting)}.Location()
 		if err != nil {
@@ -87,9 +94,9 @@ func (s *Session) restore(earlier map[string]string) {
 
 // transaction is what BEGIN starts. Each write takes effect by itself, so it serves only to refuse a ROLLBACK.
 type transaction struct {
-	open, readOnly bool
-	writes         int
-	savepoints     map[string]int
+	open       bool
+	writes     int
+	savepoints map[string]int
 	// before is the settings at its start, and after those that a COMMIT keeps.
 	before, after map[string]string
 }
@@ -100,10 +107,19 @@ func (s *Session) InTransaction() bool { return s.open }
 // Writes returns how many statements have written, or may have.
 func (s *Session) Writes() int { return s.writes }
 
+const readOnlyNow, readOnlyByDefault = "transaction_read_only", "default_transaction_read_only"
+
+func (s *Session) mayWrite() error {
+	if s.open && s.settings[readOnlyNow] == "on" || !s.open && s.settings[readOnlyByDefault] == "on" {
+		return readOnly.Errorf("the transaction is read-only")
+	}
+	return nil
+}
+
 // write makes a change, unless the session only reads.
 func (s *Session) write(change func() error) error {
-	if s.readOnly || s.settings["default_transaction_read_only"] == "on" {
-		return readOnly.Errorf("the transaction is read-only")
+	if err := s.mayWrite(); err != nil {
+		return err
 	}
 	err := change()
 	if err != nil {
@@ -120,15 +136,16 @@ func (s *Session) command(c *sql.Command) (*Result, error) {
 	switch c.Verb {
 	case "BEGIN":
 		if !s.open {
-			s.transaction = transaction{true, c.ReadOnly, s.writes, map[string]int{"": s.writes}, maps.Clone(s.settings), maps.Clone(s.settings)}
+			s.transaction = transaction{true, s.writes, map[string]int{"": s.writes}, maps.Clone(s.settings), maps.Clone(s.settings)}
+			s.settings[readOnlyNow] = cmp.Or(c.Value, s.settings[readOnlyByDefault])
 		}
 	case "COMMIT":
 		s.end(s.after)
 	case "ROLLBACK":
 		return result, s.rollBack(c.Name)
 	case "SAVEPOINT":
-		if !s.open || len(s.savepoints) > 100_000 {
-			return nil, fault.Invalid.Errorf("a savepoint needs a transaction, with at most 100,000 others")
+		if !s.open || len(s.savepoints) > 100_000 || len(c.Name) > table.MaxNameBytes {
+			return nil, fault.Invalid.Errorf("a savepoint needs a transaction with at most 100,000 others, and a name of at most 255 bytes")
 		}
 		s.savepoints[strings.Clone(c.Name)] = s.writes
 	case "DISCARD":
@@ -152,10 +169,7 @@ func (s *Session) command(c *sql.Command) (*Result, error) {
 
 func (s *Session) change(c *sql.Command) error {
 	switch {
-	case c.Name == "": // the modes of a transaction
-		if s.readOnly = s.open && (s.readOnly || c.ReadOnly); !s.open && c.ReadOnly {
-			return s.Set("default_transaction_read_only", "on")
-		}
+	case c.Value == "" && (c.Name == readOnlyNow || c.Name == readOnlyByDefault) && c.Verb == "SET": // only other modes were given
 		return nil
 	case c.Verb == "RESET" && c.Name == "all":
 		s.restore(defaults)

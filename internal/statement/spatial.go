@@ -3,6 +3,7 @@ package statement
 import (
 	"math"
 
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/sqltype"
 	"github.com/pyro/pyro/query"
@@ -58,7 +59,9 @@ func (b *binder) spatial(r relation, args []value) value {
 	if len(args) > 0 {
 		b.coerce(args[0], sqltype.Bool)
 	}
-	if other.geo == nil || point.geo == nil || reach.isNull() {
+	if size, ok := reach.constant.(float64); ok && size < 0 {
+		return b.fail(fault.Invalid, "the distance of ST_DWithin must not be negative")
+	} else if other.geo == nil || point.geo == nil || reach.isNull() {
 		return constant(result, nil)
 	}
 	if point.geo.fixed != nil && r >= covers || point.geo.fixed != nil && other.geo.fixed != nil {
@@ -180,6 +183,10 @@ func overlapsFrom(edge float64) float64 {
 func (b *binder) onSphere(r relation, p *geometry, other, reach value) value {
 	f := other.geo.fixed
 	meters, isFixed := reach.constant.(float64)
+	if f == nil && !other.varies {
+		center, _ := b.bounds(other)
+		b.check(table.CheckPosition(center.West, center.South))
+	}
 	switch {
 	case f != nil && f.isLines && r == isNear && isFixed:
 		var near []value
@@ -194,7 +201,7 @@ func (b *binder) onSphere(r relation, p *geometry, other, reach value) value {
 		return b.logic("or", near)
 	case f != nil || r != distance && r != isNear:
 		return b.refuse("this relation on geography (it has distances between points, and ST_DWithin for a line; use geometry)")
-	case r == isNear && isFixed && meters >= 0 && !other.varies:
+	case r == isNear && isFixed && !other.varies:
 		center, _ := b.bounds(other)
 		circle, err := geom.Prepare(geom.Circle{Center: geom.Point{Lon: center.West, Lat: center.South}, Meters: meters})
 		b.check(err)

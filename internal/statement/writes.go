@@ -93,7 +93,9 @@ func (b *binder) insert(ctx context.Context, s *sql.Insert) (*Result, error) {
 func (b *binder) deletion(ctx context.Context, s *sql.Delete) query.Selection {
 	var q query.Query
 	b.openStored(ctx, s.From, &q)
-	if b.where(s.Where, &q); q.Where != "" { // a selection is read in its table's zone
+	if !b.where(s.Where, &q) { // the store is still asked, for the caller's right
+		return query.Selection{During: query.Between(b.now, b.now)}
+	} else if q.Where != "" { // a selection is read in its table's zone
 		q.Where = "in_zone(" + b.text(b.zoneName()) + ", " + q.Where + ")"
 	}
 	if q.Params = b.params; q.Shape == nil && q.ID == "" {
