@@ -89,7 +89,7 @@ var trees = map[string]string{
 	"case a when 1 then 2 else .5e-3 end":                   "case a when 1 then 2 else .5e-3 end",
 	"COUNT(*) + count(DISTINCT größe) + now()":              "(count(*) + count(distinct größe) + now())",
 	"time > date '2024-01-01' - interval '1' day":           "(time > (cast('2024-01-01' as date) - cast('1 day' as interval)))",
-	"cast(a as double precision)::timestamp with time zone": "cast(cast(a as double) as timestamp)",
+	"cast(a as double precision)::timestamp with time zone": "cast(cast(a as double) as timestamptz)",
 	"extract(hour from left)":                               "date_part('hour', left)",
 	"substring(a for 2) || substring(a from 2)":             "(substring(a, 1, 2) || substring(a, 2))",
 	"trim(leading 'x' from a)":                              "ltrim(a, 'x')",

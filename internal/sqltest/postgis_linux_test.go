@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,13 +34,14 @@ var (
 )
 
 func startPostGIS(t *testing.T) *pgx.Conn {
-	if _, err := exec.LookPath("initdb"); err != nil {
-		t.Skip("PostgreSQL with PostGIS is not on the PATH")
+	programs := os.Getenv("POSTGIS_BIN")
+	if programs == "" {
+		t.Skip("POSTGIS_BIN does not name the programs' folder of a PostgreSQL 17 or later with PostGIS")
 	}
 	dir, address := must(os.MkdirTemp("", "postgis")), servertest.FreeAddress()
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	command := func(words ...string) *exec.Cmd {
-		cmd := exec.Command(words[0], words[1:]...)
+		cmd := exec.Command(filepath.Join(programs, words[0]), words[1:]...)
 		if cmd.Dir, cmd.SysProcAttr = dir, (&syscall.SysProcAttr{}); os.Getuid() == 0 { // PostgreSQL refuses root
 			const nobody = 65534
 			cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
