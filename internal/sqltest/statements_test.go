@@ -64,6 +64,7 @@ select speed = any(array[10.4]::int[]), ST_Y(ST_Point(speed, 1)) from vans order
 set default_transaction_read_only = true => 
 delete from vans => 25006*
 set session characteristics as transaction read write => 
+select speed, speed::text from vans order by speed => 42702*
 selec 1 => 42601*
 create table t (time timestamptz, lat float8, lon float8) => 0A000 list lon before lat*
 insert into vans values (now(), 1, 2) => 42601 row 1 has 3 values for 7 columns*

@@ -98,8 +98,8 @@ func (w *writer) fill(form string, depth int) string {
 func (w *writer) statement() string {
 	const rest = "time, lon, lat, id, fare, dropoff, riders, tip, note"
 	forms := []string{
-		"SELECT <any>, <any> AS x, <any> FROM trips WHERE <bool> AND <bool> ORDER BY " + rest + " LIMIT 30",
-		"SELECT lon, <any> FROM trips t WHERE <bool> ORDER BY <int> + t.riders <way>, " + rest + " LIMIT 20 OFFSET <n>",
+		"SELECT <any> AS w, <any> AS x, <any> AS y FROM trips WHERE <bool> AND <bool> ORDER BY " + rest + " LIMIT 30",
+		"SELECT lon, <any> AS x FROM trips t WHERE <bool> ORDER BY <int> + t.riders <way>, " + rest + " LIMIT 20 OFFSET <n>",
 		"SELECT count(*) FROM trips WHERE <place> AND <bool>",
 		"SELECT <total>, <total> FROM trips WHERE <bool>",
 		"SELECT <key> AS k, <total>, <total> FROM trips WHERE <bool> GROUP BY 1",

@@ -14,6 +14,7 @@ import (
 const (
 	syntaxError        fault.Kind = "42601"
 	undefinedColumn    fault.Kind = "42703"
+	ambiguousColumn    fault.Kind = "42702"
 	undefinedFunction  fault.Kind = "42883"
 	undefinedParameter fault.Kind = "42P02"
 	undefinedSetting   fault.Kind = "42704"
@@ -34,7 +35,7 @@ var states = []struct {
 
 // State returns the SQLSTATE code of an error.
 func State(err error) string {
-	for _, kind := range []fault.Kind{syntaxError, undefinedColumn, undefinedFunction, undefinedParameter, undefinedSetting, groupingError, typeMismatch, readOnly, cannotUndo} {
+	for _, kind := range []fault.Kind{syntaxError, undefinedColumn, ambiguousColumn, undefinedFunction, undefinedParameter, undefinedSetting, groupingError, typeMismatch, readOnly, cannotUndo} {
 		if errors.Is(err, kind) {
 			return string(kind)
 		}

@@ -177,6 +177,12 @@ func (b *binder) outputs(s *sql.Select, items []sql.Item) (values, order []value
 	for _, o := range s.OrderBy {
 		if i := b.itemFor(o.Expr, items); i >= 0 {
 			order = append(order, values[i])
+			for j := i + 1; j < len(items); j++ {
+				if _, byName := o.Expr.(*sql.Column); byName && table.SameName(items[j].Alias, items[i].Alias) && b.text(values[j]) != b.text(values[i]) {
+					b.at = o.Expr
+					b.fail(ambiguousColumn, "ORDER BY %q is ambiguous: two items have that name", items[i].Alias)
+				}
+			}
 		} else {
 			order = append(order, b.expr(o.Expr))
 		}
