@@ -104,7 +104,7 @@ func TestFiftyKillsLoseAndDoubleNothing(t *testing.T) {
 	dir := t.TempDir()
 	// A small budget makes flushes and merges frequent.
 	start := func(address string) *servertest.Process {
-		return servertest.Start(t, "pyro", "--dir", dir, "--listen", address, "--http", "off", "--memory", "32MiB")
+		return servertest.Start(t, "pyro", "--dir", dir, "--listen", address, "--http", "off", "--pg", "off", "--memory", "32MiB")
 	}
 	server := start("127.0.0.1:0")
 	store, err := client.Dial(server.GRPC)

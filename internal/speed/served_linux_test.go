@@ -39,7 +39,7 @@ func serve(b *testing.B, flags ...string) *served {
 	w, command, dir := realWorkload(b), buildCommand(b), b.TempDir()
 	s, address := &served{}, "127.0.0.1:0"
 	s.restart = func() {
-		s.Process = servertest.Start(b, command, append(flags, "--dir", dir, "--listen", address, "--http", "127.0.0.1:0")...)
+		s.Process = servertest.Start(b, command, append(flags, "--dir", dir, "--listen", address, "--http", "127.0.0.1:0", "--pg", "127.0.0.1:0")...)
 	}
 	s.restart()
 	address, s.store = s.GRPC, must(client.Dial(s.GRPC))
