@@ -23,18 +23,20 @@ func (s site) inZone(name *Expr, body sql.Expr) *Expr {
 	return s.compile(body)
 }
 
-// toClock returns the time at which a clock in UTC shows what the zone's does.
-func toClock(micros int64, zone *time.Location) int64 {
+func offsetAt(micros int64, zone *time.Location) int64 {
 	_, offset := time.UnixMicro(micros).In(zone).Zone()
-	return micros + int64(offset)*microsPerSecond
+	return int64(offset) * microsPerSecond
 }
+
+// toClock returns the time at which a clock in UTC shows what the zone's does.
+func toClock(micros int64, zone *time.Location) int64 { return micros + offsetAt(micros, zone) }
 
 // FromClock returns the time at which a zone's clock shows what one in UTC does at the given time.
 // As in PostgreSQL, a repeated time means its second occurrence, and a skipped one is read by the old offset.
 func FromClock(clock int64, zone *time.Location) int64 {
 	const day = secondsPerDay * microsPerSecond
-	before, after := toClock(clock-day, zone)-(clock-day), toClock(clock+day, zone)-(clock+day)
-	if toClock(clock-after, zone) == clock {
+	before, after := offsetAt(clock-day, zone), offsetAt(clock+day, zone)
+	if offsetAt(clock-after, zone) == after {
 		return clock - after
 	}
 	return clock - before
@@ -72,10 +74,8 @@ func (s site) addIntervals(args []*Expr) *Expr {
 		v := unit.times(in.y.Floats[i])
 		if !(math.Abs(v.months)+math.Abs(v.days) < 1e7) {
 			return 0, errTimeRange
-		} else if v.months == 0 && v.days == 0 {
-			return addSeconds(in.x.Ints[i], v.seconds)
 		}
-		return addSeconds(addDate(in.x.Ints[i], int(v.months), int(v.days), zone), v.seconds)
+		return v.addTo(in.x.Ints[i], zone)
 	}, table.Timestamp, table.Float)(s, []*Expr{args[0], args[2]})
 }
 
@@ -86,22 +86,30 @@ var patterns = [][2]string{
 	{"AM", "PM"}, {"PM", "PM"}, {"TZ", "MST"}, {"OF", "-07:00"},
 }
 
+// patternAt returns the pattern that a text starts with, if any. Those for numbers may be in lower case.
+func patternAt(text string) (pattern, layout string) {
+	if strings.HasPrefix(text, "Month") { // it is padded, and not "Mon"
+		return "", ""
+	}
+	for _, p := range patterns {
+		if strings.HasPrefix(text, p[0]) || p[1][0] <= '9' && strings.HasPrefix(text, strings.ToLower(p[0])) {
+			return p[0], p[1]
+		}
+	}
+	return "", ""
+}
+
 func (s site) toChar(args []*Expr) *Expr {
 	rest, ok := args[1].constantText()
 	if !ok {
 		return s.of(args[1]).failf("to_char takes a constant pattern")
 	}
 	var parts []func([]byte, time.Time) []byte
-next:
 	for rest != "" {
-		for _, p := range patterns {
-			if after, ok := strings.CutPrefix(rest, p[0]); (ok || strings.HasPrefix(rest, strings.ToLower(p[0])) && p[1][0] <= '9') && !strings.HasPrefix(rest, "Month") {
-				if rest = after; !ok {
-					rest = rest[len(p[0]):]
-				}
-				parts = append(parts, func(dst []byte, t time.Time) []byte { return AppendTime(dst, t, p[1]) })
-				continue next
-			}
+		if pattern, layout := patternAt(rest); pattern != "" {
+			rest = rest[len(pattern):]
+			parts = append(parts, func(dst []byte, t time.Time) []byte { return AppendTime(dst, t, layout) })
+			continue
 		}
 		literal := rest[:1]
 		if rest = rest[1:]; literal == `"` {

@@ -40,7 +40,7 @@ func (s site) timeArithmetic(op string, a, b *Expr) *Expr {
 	if v, ok := b.interval(); ok && (v.months != 0 || v.days != 0) {
 		v, zone := v.times(sign), s.scope.zone()
 		return s.apply(table.Timestamp, rowwise(func(in operands, i int) (int64, error) {
-			return addSeconds(addDate(in.x.Ints[i], int(v.months), int(v.days), zone), v.seconds)
+			return v.addTo(in.x.Ints[i], zone)
 		}), a)
 	}
 	return s.apply(table.Timestamp, rowwise(func(in operands, i int) (int64, error) {
@@ -55,6 +55,14 @@ func secondsBetween(_ *State, out *table.Column, in operands) error {
 	return nil
 }
 
+// addTo adds months and days by the zone's calendar, and then the seconds.
+func (v interval) addTo(micros int64, zone *time.Location) (int64, error) {
+	if v.months != 0 || v.days != 0 {
+		micros = addDate(micros, int(v.months), int(v.days), zone)
+	}
+	return addSeconds(micros, v.seconds)
+}
+
 func addSeconds(micros int64, seconds float64) (int64, error) {
 	whole, part := math.Modf(seconds)
 	micros += int64(whole)*microsPerSecond + int64(math.Round(part*microsPerSecond))
@@ -67,19 +75,15 @@ func addSeconds(micros int64, seconds float64) (int64, error) {
 // addDate keeps the time on the zone's clock, and stops at the end of a shorter month.
 // As everywhere, a repeated time means its first occurrence, and a skipped one is read by the old offset.
 func addDate(micros int64, months, days int, zone *time.Location) int64 {
-	offsetAt := func(micros int64) int64 {
-		_, offset := time.UnixMicro(micros).In(zone).Zone()
-		return int64(offset) * microsPerSecond
-	}
-	clock := time.UnixMicro(micros + offsetAt(micros)).UTC()
+	clock := time.UnixMicro(toClock(micros, zone)).UTC()
 	moved := clock.AddDate(0, months, 0)
 	if moved.Day() != clock.Day() {
 		days -= moved.Day()
 	}
 	const day = secondsPerDay * microsPerSecond
 	wall := moved.UnixMicro() + int64(days)*day
-	before, after := offsetAt(wall-day), offsetAt(wall+day)
-	if before != after && offsetAt(wall-before) != before && offsetAt(wall-after) == after {
+	before, after := offsetAt(wall-day, zone), offsetAt(wall+day, zone)
+	if before != after && offsetAt(wall-before, zone) != before && offsetAt(wall-after, zone) == after {
 		return wall - after
 	}
 	return wall - before

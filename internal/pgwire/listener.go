@@ -53,12 +53,12 @@ func (s *Server) Serve(listener net.Listener) error {
 			time.Sleep(50 * time.Millisecond) // as when out of file descriptors
 			continue
 		}
-		s.Start(conn)
+		s.start(conn)
 	}
 }
 
-// Start serves one connection in the background.
-func (s *Server) Start(conn net.Conn) {
+// start serves one connection in the background.
+func (s *Server) start(conn net.Conn) {
 	c := &session{server: s, raw: conn, conn: conn, key: make([]byte, 8), statements: map[string]*prepared{}, portals: map[string]*portal{}}
 	_, _ = rand.Read(c.key) // it never fails
 	s.mu.Lock()

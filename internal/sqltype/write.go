@@ -129,11 +129,13 @@ func binaryWriter(t Type, c *table.Column) Writer {
 	return textWriter(Text, c, nil)
 }
 
+var infinities = strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity")
+
 func numericWriter(text Writer) Writer {
 	plan := pgtype.NumericCodec{}.PlanEncode(nil, pgtype.NumericOID, pgtype.BinaryFormatCode, pgtype.Numeric{})
 	return func(dst []byte, row int) []byte {
 		var n pgtype.Numeric
-		_ = n.Scan(strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(string(text(nil, row)))) // a number that was just written
+		_ = n.Scan(infinities.Replace(string(text(nil, row)))) // a number that was just written
 		dst, _ = plan.Encode(n, dst)
 		return dst
 	}

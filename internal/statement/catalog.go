@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -38,7 +39,7 @@ func (b *binder) open(ctx context.Context, from *sql.Source, q *query.Query) *ta
 		b.check(err)
 		return nil
 	}
-	rows, err := b.catalog(ctx, from.Schema+"."+strings.ToLower(from.Name))
+	rows, err := b.catalog(ctx, cmp.Or(from.Schema, "pg_catalog")+"."+strings.ToLower(from.Name))
 	if b.check(err); err != nil {
 		return nil
 	} else if from.Latest {
@@ -111,7 +112,7 @@ func (s *Session) catalog(ctx context.Context, name string) (*table.Batch, error
 	if system := s.System[name]; system != nil {
 		return system(ctx)
 	}
-	c, ok := catalogs[strings.Replace(" "+name, " .", " pg_catalog.", 1)[1:]]
+	c, ok := catalogs[name]
 	if !ok {
 		return nil, fault.NotFound.Errorf("there is no table %.80q; the catalogs are information_schema.tables and .columns, pg_tables, sys.tables and, "+
 			"on a server's port, sys.servers, .shards, .segments and .queries", name)

@@ -39,7 +39,7 @@ func (b *binder) bindSelect(ctx context.Context, s *sql.Select) *selection {
 		b.group(s, items, values)
 		values, order = b.outputs(s, items)
 	}
-	show := func(v value) string { return b.text(v) }
+	show := b.text
 	if s.Having != nil {
 		// A group that is left out must not fail the statement, as by a division by zero.
 		having := b.text(b.typed(s.Having, sqltype.Bool))
