@@ -54,7 +54,8 @@ async function open(t, view, expected = /^$/) {
 }
 
 const viewOf = (page) => Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
-const inView = (page, name) => page.waitForURL((url) => new URLSearchParams(url.hash.slice(1)).has(name), { waitUntil: "commit" });
+/** Waits until the view has a part, with another value than before. The browser reports a new URL some time after the input. */
+const inView = (page, name, before = null) => page.waitForURL((url) => new URLSearchParams(url.hash.slice(1)).get(name) !== before, { waitUntil: "commit" });
 
 /** Waits until a layer has drawn features that satisfy a test, and returns them. */
 async function drawn(page, layer, wanted = (features) => features.length > 0) {
@@ -118,10 +119,12 @@ test("draws, slides, filters and downloads", async (t) => {
   await inView(page, "from");
   const { from, to } = viewOf(page);
   await drag(page, [700, 750], [900, 750]);
+  await inView(page, "from", from);
   assert.ok(viewOf(page).from > from);
   assert.equal(Date.parse(viewOf(page).to) - Date.parse(viewOf(page).from), Date.parse(to) - Date.parse(from));
   await page.fill("#where", "fare > 20");
   await page.press("#where", "Enter");
+  await inView(page, "where");
   const count = await agreesWithTheCommand(page);
 
   const [download] = await Promise.all([page.waitForEvent("download"), page.click("text=CSV")]);
