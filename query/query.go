@@ -79,7 +79,7 @@ type Nearest struct {
 	Planar bool
 }
 
-// Visits asks for runs of one id's consecutive rows inside a zone.
+// Visits asks for runs of one id's consecutive rows inside a zone. A time range picks those that overlap it, and cuts none.
 type Visits struct {
 	// MinStay drops visits whose rows span less.
 	MinStay time.Duration

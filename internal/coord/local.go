@@ -142,16 +142,24 @@ func (l *local) withPlan(ctx context.Context, t *entry, q *query.Query, run func
 	}
 	defer version.Release()
 	// Read after the pin, the schema is at least as wide as the version's rows.
-	p, err := plan.New(ctx, &t.definition.Load().planned, q, l.node.QueryMemory())
+	return l.onVersion(ctx, t.shard, version, t.definition.Load(), q, run)
+}
+
+func (l *local) onVersion(ctx context.Context, shard *region.Shard, version *region.Version, d *definition, q *query.Query, run func(*plan.Plan) error) error {
+	p, err := plan.New(ctx, &d.planned, q, l.node.QueryMemory())
 	if err != nil {
 		return err
 	}
 	if p.Parts = version.Parts; q.Latest {
 		var release func()
-		if p.Parts, release, err = t.shard.Latest(ctx, version, p.Filter.From, p.Filter.To, p.Filter.ID, q.Stats); err != nil {
+		if p.Parts, release, err = shard.Latest(ctx, version, p.Filter.From, p.Filter.To, p.Filter.ID, q.Stats); err != nil {
 			return err
 		}
 		defer release()
+	} else if q.Visits != nil {
+		p.Kept, p.Ask = d.kept(), func(q *query.Query, yield func(*table.Batch) bool) error {
+			return l.onVersion(ctx, shard, version, d, q, func(p *plan.Plan) error { return p.Each(yield) })
+		}
 	}
 	return run(p)
 }

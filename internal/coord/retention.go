@@ -24,6 +24,14 @@ func (d *definition) cutoff() (int64, bool) {
 	return cutoff, cutoff > table.MinTime
 }
 
+// kept returns the period in which the table can have rows.
+func (d *definition) kept() (period query.TimeRange) {
+	if cutoff, set := d.cutoff(); set {
+		period = query.Since(time.UnixMicro(cutoff))
+	}
+	return period
+}
+
 // setRetention lets no row come back that a shorter one has hidden.
 func (d *definition) setRetention(retain time.Duration) error {
 	if retain < 0 || retain > 0 && retain < time.Second {

@@ -112,7 +112,7 @@ func (s *Store) Outlines() map[uint64]Outline {
 }
 
 func (t *entry) at(d *definition) fanout.Table {
-	return fanout.Table{ID: t.id, Revision: d.revision, Planned: &d.planned}
+	return fanout.Table{ID: t.id, Revision: d.revision, Planned: &d.planned, Kept: d.kept()}
 }
 
 func (s *spread) refresh(ctx context.Context) error { return s.cluster.Refresh(ctx) }

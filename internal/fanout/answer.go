@@ -38,6 +38,7 @@ func (e *Engine) answer(ctx context.Context, asked *query.Query, t *task, send f
 	if h.plan, err = plan.NewAt(ctx, t.schema.Planned, &q, e.Memory, t.now); err != nil {
 		return err
 	}
+	h.plan.Kept = t.kept
 	if h.pins, err = e.pin(ctx, t.schema.ID, t.spans, q.AnyReplica); err != nil {
 		return err
 	}
@@ -99,5 +100,17 @@ func (h *holder) runWhole(r *result) error {
 	if h.plan.Parts == nil {
 		h.plan.Parts = h.pins.parts()
 	}
+	if h.query.Visits != nil {
+		h.plan.Ask = h.ask
+	}
 	return r.take(h.plan)
+}
+
+// ask runs another query on the same shards.
+func (h *holder) ask(q *query.Query, yield func(*table.Batch) bool) (err error) {
+	other := holder{ctx: h.ctx, memory: h.memory, pins: h.pins, query: q}
+	if other.plan, err = h.plan.Another(q); err != nil {
+		return err
+	}
+	return other.runWhole(&result{yield: yield})
 }

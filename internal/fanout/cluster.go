@@ -17,6 +17,8 @@ type Table struct {
 	ID       uint64
 	Revision int64
 	Planned  *plan.Table
+	// Kept is the period that retention leaves at present.
+	Kept query.TimeRange
 }
 
 // Cluster is how shards are found and reached. An error of the kind fault.Unavailable from Pin or Ask

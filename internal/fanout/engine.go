@@ -59,11 +59,7 @@ func (r *result) take(p *plan.Plan) (err error) {
 		r.rows, err = p.Count()
 		return err
 	}
-	p.Rows(func(batch *table.Batch, failure error) bool {
-		err = failure
-		return failure == nil && r.give(batch)
-	})
-	return err
+	return p.Each(r.give)
 }
 
 // coordinator is one query at the server that was asked.
@@ -114,6 +110,7 @@ func (c *coordinator) try(failures []Failure) (err error) {
 	if c.plan, err = plan.New(c.ctx, c.table.Planned, q, c.Memory); err != nil {
 		return err
 	}
+	c.plan.Kept = c.table.Kept
 	wanted := everywhere
 	if !c.followsIDs() {
 		wanted = spansAround(c.plan.Area())
@@ -138,6 +135,9 @@ func (c *coordinator) runOnSites() error {
 		return c.runThere()
 	case c.query.Latest:
 		return c.runLatest()
+	}
+	c.plan.Ask = func(q *query.Query, yield func(*table.Batch) bool) error {
+		return c.Engine.Rows(c.ctx, c.table, q, yield)
 	}
 	c.plan.SpreadOver(c)
 	return c.take(c.plan)
@@ -186,6 +186,9 @@ func (c *coordinator) runThere() error {
 	t, names := task{kind: wholeRows}, c.plan.Names()
 	if c.counting() {
 		t.kind = wholeCount
+	}
+	if c.query.Visits != nil {
+		t.kept = c.table.Kept
 	}
 	err := c.gather(c.sites, c.query, t, each(func(p piece) error {
 		if p.rows == nil {

@@ -21,7 +21,7 @@ func (s idShares) each(whole group.Share, use func(*plan.Plan) error) error {
 		return c.Memory.Exceeded("the newest rows of the ids")
 	}
 	return whole.EachQuarter(func(ids group.Share) error {
-		p, err := plan.NewAt(c.ctx, c.table.Planned, c.query, c.Memory, c.plan.Now())
+		p, err := c.plan.Another(c.query)
 		if err == nil {
 			err = c.withNewest(ids, p, use)
 		}

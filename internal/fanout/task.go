@@ -5,12 +5,14 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/group"
 	"github.com/pyro/pyro/internal/plan"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/wire"
+	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 	"github.com/pyro/pyro/translator"
 )
@@ -41,7 +43,9 @@ type task struct {
 	kind   taskKind
 	schema *schema
 	now    int64
-	spans  []translator.Span
+	// kept travels only with visits that a site works out alone.
+	kept  query.TimeRange
+	spans []translator.Span
 	// from is where a step that is cut into slices goes on.
 	from       int64
 	sliceBytes int
@@ -90,6 +94,10 @@ func (t *task) encode() []byte {
 	if t.step.IDs != nil {
 		dst = appendBatch(dst, t.step.IDs)
 	}
+	if hasStart, _ := t.kept.Ends(); hasStart {
+		start, _ := t.kept.Micros()
+		dst = binary.AppendVarint(dst, start)
+	}
 	return dst
 }
 
@@ -108,6 +116,9 @@ func decodeTask(data []byte, schemas *schemaCache) (*task, error) {
 	if columns := t.idColumns(); columns != nil {
 		t.step.IDs = readBatch(r)
 		r.Require(t.step.IDs.Len() > 0 && hasTypes(t.step.IDs, columns))
+	}
+	if t.isWhole() && r.Len() > 0 {
+		t.kept = query.Since(time.UnixMicro(r.Varint()))
 	}
 	r.Require(len(t.spans) > 0 && (t.kind < stepRows || len(t.step.Read) > 0) && (t.kind < latestCandidates || hasKeys(t.step.Read)))
 	if r.End() != nil {

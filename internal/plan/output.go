@@ -228,3 +228,12 @@ func (p *Plan) Count() (n int64, err error) {
 	}
 	return n, nil
 }
+
+// Each is Rows for a caller that wants the error returned.
+func (p *Plan) Each(yield func(*table.Batch) bool) (err error) {
+	p.Rows(func(batch *table.Batch, failure error) bool {
+		err = failure
+		return failure == nil && yield(batch)
+	})
+	return err
+}

@@ -32,6 +32,9 @@ type Plan struct {
 	// Filter is the query's selection. Parts is the rows to apply it to, and must be set before running.
 	Filter scan.Filter
 	Parts  []exec.Part
+	// Visits look beyond the query's time range. Kept is the period that retention leaves, and Ask runs another query on the same table.
+	Kept query.TimeRange
+	Ask  func(q *query.Query, yield func(*table.Batch) bool) error
 
 	ctx    context.Context
 	query  query.Query
@@ -91,6 +94,11 @@ func New(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool) (*P
 func NewAt(ctx context.Context, t *Table, q *query.Query, memory *budget.Pool, now int64) (*Plan, error) {
 	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory, now: now}
 	return p, p.compile()
+}
+
+// Another compiles another query on the same table, as of the same time.
+func (p *Plan) Another(q *query.Query) (*Plan, error) {
+	return NewAt(p.ctx, p.table, q, p.memory, p.Now())
 }
 
 func (p *Plan) compile() error {

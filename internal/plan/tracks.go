@@ -24,10 +24,12 @@ func (p *Plan) feedTracks(step Step, open func() exec.Sink) error {
 	}
 	return p.followAll(readers, step.IDs, func(f *follower, id string, first, last int64) error {
 		f.filter = scan.Filter{ID: id, From: first, To: last + 1}
-		if err := f.track.feed(step.Read, open); err != nil {
-			return err
+		if first <= last {
+			if err := f.track.feed(step.Read, open); err != nil {
+				return err
+			}
 		}
-		f.filter.From, f.filter.To = last+1, p.Filter.To
+		f.filter.From, f.filter.To = last+1, table.MaxTime+1
 		return f.next.feed(step.Read, open)
 	})
 }
@@ -36,7 +38,7 @@ func (p *Plan) feedTracks(step Step, open func() exec.Sink) error {
 func (p *Plan) gatherVisits(columns []scan.Column, open func() exec.Sink) error {
 	j := &joiner{follower: p.newFollower(columns, open()), lasts: map[string]int64{}}
 	read := append(slices.Clip(j.read), keyColumns[scan.ID])
-	return p.grouper.Feed(p.grouper.columns.Columns, exec.SinkFunc(func(ids *table.Batch, _ int) error {
+	return p.eachStretch(func(ids *table.Batch) error {
 		clear(j.lasts)
 		for i, id := range ids.Columns[0].Texts {
 			j.lasts[id] = ids.Columns[2].Ints[i]
@@ -47,7 +49,7 @@ func (p *Plan) gatherVisits(columns []scan.Column, open func() exec.Sink) error 
 		}
 		j.begin("")
 		return j.flush()
-	}))
+	})
 }
 
 // joiner gives a follower the tracks of many ids, one after another.
@@ -59,7 +61,7 @@ type joiner struct {
 }
 
 func (j *joiner) begin(id string) {
-	j.tracker.Finish(j.plan.horizon())
+	j.tracker.Finish(j.plan.Now())
 	j.filter.ID, j.ended = id, false
 }
 

@@ -54,12 +54,12 @@ func (p *Plan) visits() (*relation, error) {
 	p.grouper, p.area = visitors, inside.Shape
 	feed := func(columns []scan.Column, open func() exec.Sink) error {
 		var followers []*follower
-		return visitors.Feed(visitors.columns.Columns, exec.SinkFunc(func(ids *table.Batch, n int) error {
-			for len(followers) < coresFor(n) {
+		return p.eachStretch(func(ids *table.Batch) error {
+			for len(followers) < coresFor(ids.Len()) {
 				followers = append(followers, p.newFollower(columns, open()))
 			}
 			return p.followAll(followers, ids, (*follower).follow)
-		}))
+		})
 	}
 	all := visitColumns.Columns
 	ties := []scan.Column{all[visitEntered], all[visitID], all[visitZone], all[visitLeft]}
@@ -79,7 +79,7 @@ func (p *Plan) followAll(followers []*follower, ids *table.Batch, follow func(f 
 		running.Go(func() (err error) {
 			clock := exec.NewClock(p.ctx)
 			for i := int(taken.Add(1) - 1); i < ids.Len() && err == nil; i = int(taken.Add(1) - 1) {
-				if err = clock.Pace(); err == nil && !ids.Columns[0].IsNull(i) {
+				if err = clock.Pace(); err == nil {
 					err = follow(f, ids.Columns[0].Texts[i], ids.Columns[1].Ints[i], ids.Columns[2].Ints[i])
 				}
 			}
@@ -123,6 +123,7 @@ func (p *Plan) newFollower(columns []scan.Column, sink exec.Sink) *follower {
 	}
 	v := p.query.Visits
 	f.tracker = visit.Tracker{MinStay: v.MinStay.Microseconds(), Gap: v.Gap.Microseconds(), Emit: f.record}
+	f.tracker.From, f.tracker.To = p.query.During.Micros()
 	rows := p.track(&f.filter, &f.stats)
 	f.track, f.next = p.sorted(rows, order{}, math.MaxInt64), p.sorted(rows, order{}, 1)
 	return f
@@ -139,42 +140,45 @@ func (f *follower) follow(id string, first, last int64) error {
 	open := func() exec.Sink { return f }
 	f.filter.ID, f.filter.From, f.filter.To = id, first, last+1
 	err := f.track.feed(f.read, open)
-	_, f.filter.To = f.plan.query.During.Micros()
-	if f.filter.From = last + 1; err == nil && f.tracker.Inside() {
+	if f.filter.From, f.filter.To = last+1, table.MaxTime+1; err == nil && f.tracker.Inside() {
 		err = f.next.feed(f.read, open)
 	}
-	f.tracker.Finish(f.plan.horizon())
+	f.tracker.Finish(f.plan.Now())
 	return err
 }
 
-// horizon is how long an id is known to have been silent after its last row.
-func (p *Plan) horizon() int64 {
-	_, to := p.query.During.Micros()
-	return min(to, p.now)
+// test applies the condition to rows that begin with the columns read.
+func (f *follower) test(rows *table.Batch, n int) (err error) {
+	if where := f.plan.Filter.Where; where != nil {
+		f.kept, err = where.Keep(&table.Batch{Columns: rows.Columns[scan.ID:len(f.read)]}, n, f.kept[:0])
+	}
+	return err
 }
 
-// Add takes the next rows of a track. One that fails the condition is outside.
-func (f *follower) Add(rows *table.Batch, n int) (err error) {
-	where := f.plan.Filter.Where
-	if where != nil {
-		if f.kept, err = where.Keep(&table.Batch{Columns: rows.Columns[scan.ID:]}, n, f.kept[:0]); err != nil {
-			return err
-		}
-	}
-	times, lons, lats := rows.Columns[scan.Time].Ints, rows.Columns[scan.Lon].Floats, rows.Columns[scan.Lat].Floats
+// zonesOf returns, in rising order, the zones of one of the rows that were last tested. A row that fails the condition is in none.
+func (f *follower) zonesOf(rows *table.Batch, i int) []uint32 {
+	lon, lat := rows.Columns[scan.Lon].Floats[i:i+1], rows.Columns[scan.Lat].Floats[i:i+1]
 	shape, zones := f.plan.Filter.Shape, f.plan.query.Zones
-	for i := range n {
-		switch f.zones = f.zones[:0]; {
-		case where != nil && !isAmong(f.kept, uint32(i)):
-		case shape != nil && !shape.Contains(geom.Point{Lon: lons[i], Lat: lats[i]}):
-		case zones == nil:
-			f.zones = append(f.zones, 0)
-		default:
-			f.rows, f.zones = zones.Locate(lons[i:i+1], lats[i:i+1], f.rows[:0], f.zones)
-			slices.Sort(f.zones)
-		}
+	switch f.zones = f.zones[:0]; {
+	case f.plan.Filter.Where != nil && !isAmong(f.kept, uint32(i)):
+	case shape != nil && !shape.Contains(geom.Point{Lon: lon[0], Lat: lat[0]}):
+	case zones == nil:
+		f.zones = append(f.zones, 0)
+	default:
+		f.rows, f.zones = zones.Locate(lon, lat, f.rows[:0], f.zones)
+		slices.Sort(f.zones)
+	}
+	return f.zones
+}
+
+// Add takes the next rows of a track.
+func (f *follower) Add(rows *table.Batch, n int) error {
+	if err := f.test(rows, n); err != nil {
+		return err
+	}
+	for i, time := range rows.Columns[scan.Time].Ints[:n] {
 		const batchRows = 1024
-		if f.tracker.Step(times[i], f.zones); f.found.Len() >= batchRows {
+		if f.tracker.Step(time, f.zonesOf(rows, i)); f.found.Len() >= batchRows {
 			if err := f.flush(); err != nil {
 				return err
 			}

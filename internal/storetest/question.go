@@ -36,7 +36,9 @@ func (q *question) ordered() bool {
 
 // answer takes the query's steps one by one, short of Limit, and returns the result's rows.
 func (q *question) answer(records []record) [][]any {
-	records = keep(records, q.inRange)
+	if q.Visits == nil {
+		records = keep(records, q.inRange)
+	}
 	if q.Latest {
 		records = q.latest(records)
 	}
@@ -126,15 +128,15 @@ func (q *question) nearest(records []record) []record {
 }
 
 func (q *question) visits(records []record) (visits []record) {
-	_, to := q.During.Micros()
-	zones, horizon := q.zones, time.UnixMicro(min(to, time.Now().UnixMicro()))
+	from, to := q.During.Micros()
+	zones, horizon := q.zones, time.Now()
 	if zones == nil {
 		zones = []geom.Zone{{Name: "area", Shape: q.Shape}}
 	}
 	for _, track := range tracks(records) {
 		inside := make([][]string, len(track))
 		for i, r := range track {
-			if q.inShape(r) && q.passes(r) {
+			if q.inShape(r) && q.passes(r) && (q.ID == "" || q.ID == r[table.ID]) {
 				inside[i] = zonesAt(zones, r.point())
 			}
 		}
@@ -165,7 +167,9 @@ func (q *question) visits(records []record) (visits []record) {
 					}
 					visit["left"], visit["duration"] = left, float64(left.UnixMicro()-entry.time().UnixMicro())/1e6
 				}
-				if track[last].time().Sub(entry.time()) >= q.Visits.MinStay {
+				left, hasLeft := visit["left"].(time.Time)
+				overlaps := entry.time().UnixMicro() < to && (!hasLeft || left.UnixMicro() > from || track[last].time().UnixMicro() >= from)
+				if overlaps && track[last].time().Sub(entry.time()) >= q.Visits.MinStay {
 					visits = append(visits, visit)
 				}
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pyro/pyro/backup"
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 )
@@ -76,6 +77,9 @@ func retainsOnlyRecentRows(t *testing.T, store query.Store) {
 	}
 	time.Sleep(time.Until(soon.Time.Add(90 * day)))
 	m[2:].Agree(t, store, query.Query{Table: "t"})
+	if n, err := store.Count(ctx, query.Query{Table: "t", ID: "soon", Shape: geom.World, During: query.Since(now), Visits: &query.Visits{}}); n != 0 || err != nil {
+		t.Errorf("a hidden row makes %d visits (%v)", n, err)
+	}
 	Must(t, store.AlterTable(ctx, "t", query.Alteration{Retain: new(time.Duration)}))
 	Must(t, store.Append(ctx, "t", Batch(t, m[1])))
 	m[1:].Agree(t, store, query.Query{Table: "t"})

@@ -100,6 +100,22 @@ func findsVisits(t *testing.T, store query.Store) {
 		gives(visits(query.Visits{}, "duration"), "3660f"),
 		gives(visits(query.Visits{Gap: 5 * time.Minute}, "duration"), "300f", "60f"),
 		gives(visits(query.Visits{Gap: 5 * time.Minute, MinStay: time.Minute}, "duration"), "300f"))
+
+	during := func(from, to int, rules query.Visits) query.Query {
+		q := visits(rules, "id", "duration")
+		q.During = query.Between(minutes(from), minutes(to))
+		return q
+	}
+	const year = 365 * 24 * 60
+	expect(t, store, "visits that reach beyond the period", []table.Row{
+		fix("asleep", minutes(-year), 10, 10), fix("asleep", minutes(year), 0, 0),
+		fix("early", minutes(-9), 10, 10), fix("early", minutes(-5), 10, 10), fix("early", noon, 0, 0),
+		fix("long", minutes(-900), 0, 0), fix("long", minutes(-800), 10, 10), fix("long", minutes(-1), 10, 10), fix("long", minutes(30), 10, 10),
+		fix("long", minutes(70), 10, 10), fix("long", minutes(200), 0, 0), fix("long", minutes(300), 10, 10),
+	},
+		gives(during(0, 60, query.Visits{}), `"asleep" 6.3072e+07f`, `"long" 60000f`),
+		gives(during(0, 60, query.Visits{MinStay: 10 * time.Hour}), `"long" 60000f`),
+		gives(during(0, 60, query.Visits{Gap: time.Hour}), `"long" 4260f`))
 }
 
 func groupsAcrossDaylightSaving(t *testing.T, store query.Store) {

@@ -14,6 +14,8 @@ type Visit struct {
 type Tracker struct {
 	// MinStay drops visits whose rows span less. Gap, unless 0, ends visits at a longer silence.
 	MinStay, Gap int64
+	// From and To are a half-open period. Visits that lie wholly outside it are dropped.
+	From, To int64
 	// Emit is given each visit once it is known how it ends.
 	Emit func(Visit)
 
@@ -59,7 +61,7 @@ func (t *Tracker) wait(until int64) {
 
 func (t *Tracker) end(visits []Visit, left int64, open bool) {
 	for _, v := range visits {
-		if t.last-v.Entered >= t.MinStay {
+		if t.last-v.Entered >= t.MinStay && v.Entered < t.To && (open || t.last >= t.From || left > t.From) {
 			t.Emit(Visit{v.Zone, v.Entered, left, open})
 		}
 	}
