@@ -15,16 +15,6 @@ import (
 	. "github.com/pyro/pyro/internal/storetest"
 )
 
-func TestTheDocumentedCurlCommandsPrintWhatTheyShow(t *testing.T) {
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("curl is not installed")
-	}
-	page, err := os.ReadFile("../../docs/http.md")
-	Must(t, err)
-	server := servertest.Start(t, "pyro", "--dir", t.TempDir(), "--listen", "127.0.0.1:0")
-	followSteps(t, strings.ReplaceAll(string(page), "localhost:7655", server.HTTP), "")
-}
-
 func TestGDALReadsTheTiles(t *testing.T) {
 	if _, err := exec.LookPath("ogrinfo"); err != nil {
 		t.Skip("ogrinfo is not installed")

@@ -18,20 +18,23 @@ var ports struct {
 }
 
 // FreeAddress returns a loopback address whose port and the next five are free. They lie below those that the system hands out.
-func FreeAddress() string {
+func FreeAddress() string { return FreeRange(Ports) }
+
+// FreeRange is FreeAddress for n ports in a row.
+func FreeRange(n int) string {
 	const first, count = 10_000, 3000
 	address := func(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 	ports.Lock()
 	defer ports.Unlock()
 	for {
-		port := first + Ports*rand.N(count)
-		claim, err := net.ListenPacket("udp", address(port))
-		if err != nil {
-			continue
+		port, free := first+Ports*rand.N(count), true
+		for i := 0; i < n && free; i += Ports {
+			claim, err := net.ListenPacket("udp", address(port+i))
+			if free = err == nil; free {
+				ports.claims = append(ports.claims, claim)
+			}
 		}
-		ports.claims = append(ports.claims, claim)
-		free := true
-		for i := 0; i < Ports && free; i++ {
+		for i := 0; i < n && free; i++ {
 			listener, err := net.Listen("tcp", address(port+i))
 			free = err == nil && listener.Close() == nil
 		}
