@@ -58,7 +58,7 @@ func (a *app) sqlCommand() *cobra.Command {
 		},
 	}
 	s.output.addTo(cmd, "table, csv, ndjson, json, geojson or parquet")
-	cmd.Flags().StringVar(&zone, "tz", "UTC", "the session's time `zone`")
+	cmd.Flags().StringVar(&zone, "tz", "", "the session's time `zone` (default: each table's own)")
 	return cmd
 }
 
@@ -116,9 +116,9 @@ func (s *shell) show(r *statement.Result) error {
 	}
 	return s.output.write(s.console, s.format, func(w io.Writer) (err error) {
 		if r.Copy != nil {
-			return r.Copy.Write(w, r.Columns, r.Rows, s.Zone())
+			return r.Copy.Write(w, r.Columns, r.Rows, r.Zone)
 		}
-		_, err = s.format.Write(w, s.Zone(), s.forOutput(r))
+		_, err = s.format.Write(w, r.Zone, s.forOutput(r))
 		return err
 	})
 }

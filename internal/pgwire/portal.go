@@ -155,7 +155,7 @@ func (c *session) sendRows(p *portal, batches iter.Seq2[*table.Batch, error], ki
 	var writers []sqltype.Writer
 	for rows, err := range batches {
 		if err == nil {
-			writers, err = sqltype.Writers(writers, p.result.Columns, rows, p.formats, c.Zone())
+			writers, err = sqltype.Writers(writers, p.result.Columns, rows, p.formats, p.result.Zone)
 		}
 		if err != nil {
 			return n, err

@@ -126,7 +126,7 @@ func FuzzStatement(f *testing.F) {
 		for i := 0; i < len(all) && err == nil; i++ {
 			var r *statement.Result
 			if r, err = session.Run(ctx, all[i], nil); err == nil && r.Rows != nil {
-				err = must(pgcopy.NewFormat(nil)).Write(io.Discard, r.Columns, r.Rows, session.Zone())
+				err = must(pgcopy.NewFormat(nil)).Write(io.Discard, r.Columns, r.Rows, r.Zone)
 			}
 		}
 		return err

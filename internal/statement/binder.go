@@ -61,6 +61,8 @@ type binder struct {
 	at     sql.Expr
 	err    error
 	now    time.Time
+	// reader has the statement's time zone.
+	reader sqltype.Reader
 
 	spent   int
 	params  []any

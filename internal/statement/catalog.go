@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/sql"
@@ -35,7 +36,11 @@ func (b *binder) open(ctx context.Context, from *sql.Source, q *query.Query) *ta
 	b.from, b.at, q.Table, q.Latest = from, from, from.Name, from.Latest
 	if b.stored = from.Schema == publicSchema || from.Schema == "" && !strings.EqualFold(from.Name, "pg_tables"); b.stored {
 		schema, err := b.Schema(ctx, from.Name)
-		b.fields = schema.Fields()
+		if b.fields = schema.Fields(); err == nil && b.settings["timezone"] == "" {
+			q.TimeZone = schema.Zone
+			b.reader.Zone, err = schema.Location()
+			b.reader.Zone = cmp.Or(b.reader.Zone, time.UTC)
+		}
 		b.check(err)
 		return nil
 	}

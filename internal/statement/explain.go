@@ -27,7 +27,7 @@ func (b *binder) explain(ctx context.Context, e *sql.Explain) (*Result, error) {
 	}
 	q := &sel.query
 	from, to := q.During.Micros()
-	at := func(micros int64) string { return time.UnixMicro(micros).In(b.Zone()).Format(time.RFC3339Nano) }
+	at := func(micros int64) string { return time.UnixMicro(micros).In(b.reader.Zone).Format(time.RFC3339Nano) }
 	add(true, "Scan %s", q.Table)
 	add(q.During != query.TimeRange{}, "  Index by time: from %s, before %s", at(from), at(to))
 	add(q.ID != "", "  Index by id: %q", q.ID)

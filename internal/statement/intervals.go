@@ -61,7 +61,7 @@ func (b *binder) timeArithmetic(op string, x, y value) value {
 // shift adds an interval to a time, or takes it away.
 func (b *binder) shift(op string, x, by value) value {
 	switch {
-	case by.literal || !by.hasMonths && (!by.hasDays || x.typ == sqltype.Clock || b.Zone() == time.UTC):
+	case by.literal || !by.hasMonths && (!by.hasDays || x.typ == sqltype.Clock || b.reader.Zone == time.UTC):
 		return b.onClock(x.typ, "(%s "+op+" %s)", x, by)
 	case by.scaled != nil:
 		return b.onClock(x.typ, "add_intervals(%s, %s, "+op+"(%s))", x, by.scaled[0], by.scaled[1])

@@ -41,14 +41,14 @@ type Env struct {
 type Session struct {
 	Env
 	settings      map[string]string
-	reader        sqltype.Reader
+	zone          *time.Location
 	timeout       time.Duration
 	geometries    map[string]value
 	geometryBytes int
 	transaction
 }
 
-// NewSession returns a session in UTC.
+// NewSession returns a session. Until it sets a time zone, each statement has that of its table.
 func NewSession(env Env) *Session {
 	if env.Schema == nil {
 		env.Schema = func(ctx context.Context, name string) (table.Schema, error) {
@@ -56,11 +56,11 @@ func NewSession(env Env) *Session {
 			return info.Schema, err
 		}
 	}
-	return &Session{Env: env, settings: maps.Clone(defaults), reader: sqltype.Reader{Zone: time.UTC}, geometries: map[string]value{}}
+	return &Session{Env: env, settings: maps.Clone(defaults), zone: time.UTC, geometries: map[string]value{}}
 }
 
 // Zone returns the session's time zone.
-func (s *Session) Zone() *time.Location { return s.reader.Zone }
+func (s *Session) Zone() *time.Location { return s.zone }
 
 // Timeout returns how long a statement may take, or 0.
 func (s *Session) Timeout() time.Duration { return s.timeout }
@@ -98,6 +98,8 @@ type Result struct {
 	Columns []sqltype.Column
 	// Rows yields no empty batch, and may yield none.
 	Rows iter.Seq2[*table.Batch, error]
+	// Zone is the one in which to show times.
+	Zone *time.Location
 	// Copy is the format of a COPY. It has Rows, or else Take, which stores what the client sends.
 	Copy *pgcopy.Format
 	Take func(io.Reader) (int64, error)
@@ -106,7 +108,7 @@ type Result struct {
 }
 
 func (s *Session) binder(p *Prepared, args []any) *binder {
-	return &binder{Session: s, prepared: p, args: args, now: time.Now()}
+	return &binder{Session: s, prepared: p, args: args, now: time.Now(), reader: sqltype.Reader{Zone: s.zone}}
 }
 
 // Describe works out the types of a statement's parameters and result.
@@ -146,11 +148,15 @@ func (s *Session) Run(ctx context.Context, p *Prepared, args []any) (*Result, er
 	if args == nil {
 		args = []any{}
 	}
-	result, err := s.binder(p, args).run(ctx)
-	if err == nil && p.described && result.Copy == nil && !slices.Equal(result.Columns, p.Columns) {
+	b := s.binder(p, args)
+	result, err := b.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if result.Zone = b.reader.Zone; p.described && result.Copy == nil && !slices.Equal(result.Columns, p.Columns) {
 		return nil, sql.Unsupported.Errorf("cached plan must not change result type") // drivers look for these words
 	}
-	return result, err
+	return result, nil
 }
 
 func (b *binder) run(ctx context.Context) (*Result, error) {

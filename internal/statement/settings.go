@@ -19,7 +19,7 @@ const serverVersion = "14.0 (Pyro)"
 
 var defaults = map[string]string{
 	"server_version": serverVersion, "server_version_num": "140000", "server_encoding": "UTF8", "client_encoding": "UTF8",
-	"datestyle": "ISO, MDY", "intervalstyle": "postgres", "timezone": "UTC", "integer_datetimes": "on", "standard_conforming_strings": "on",
+	"datestyle": "ISO, MDY", "intervalstyle": "postgres", "timezone": "", "integer_datetimes": "on", "standard_conforming_strings": "on",
 	"transaction_isolation": "read committed", "default_transaction_isolation": "read committed", readOnlyByDefault: "off", readOnlyNow: "off",
 	"search_path": publicSchema, "statement_timeout": "0", "application_name": "", "max_identifier_length": "255",
 }
@@ -34,12 +34,17 @@ var fixedSettings = map[string][]string{
 var Reported = []string{"server_version", "server_encoding", "client_encoding", "DateStyle", "IntervalStyle", "TimeZone", "integer_datetimes", "standard_conforming_strings"}
 
 // Setting returns a setting by its name, in any letter case.
-func (s *Session) Setting(name string) string { return s.settings[strings.ToLower(name)] }
+func (s *Session) Setting(name string) string {
+	setting, _ := s.show(strings.ToLower(name)) // an unknown one is empty
+	return setting
+}
 
 func (s *Session) show(name string) (string, error) {
 	setting, ok := s.settings[name]
 	if !ok {
 		return "", undefinedSetting.Errorf("there is no setting %.80q", name)
+	} else if name == "timezone" {
+		return s.Zone().String(), nil
 	}
 	return setting, nil
 }
@@ -70,7 +75,7 @@ func (s *Session) Set(name, setting string) error {
 		if err != nil {
 			return err
 		}
-		s.reader.Zone, setting = zone, zone.String()
+		s.zone = zone
 	case name == "statement_timeout":
 		text := strings.NewReplacer(" ", "", "min", "m").Replace(setting)
 		if _, err := strconv.Atoi(text); err == nil {
