@@ -14,14 +14,22 @@ import (
 
 // cutoff returns the time before which the table has no rows, and whether there is one.
 func (d *definition) cutoff() (int64, bool) {
+	if d.Floor == nil && d.Retain == 0 {
+		return table.MinTime, false
+	}
+	cutoff := d.cutoffAt(time.Now().UnixMicro())
+	return cutoff, cutoff > table.MinTime
+}
+
+func (d *definition) cutoffAt(now int64) int64 {
 	cutoff := table.MinTime
 	if d.Floor != nil {
 		cutoff = *d.Floor
 	}
 	if d.Retain > 0 {
-		cutoff = max(cutoff, time.Now().UnixMicro()-d.Retain)
+		cutoff = max(cutoff, now-d.Retain)
 	}
-	return cutoff, cutoff > table.MinTime
+	return cutoff
 }
 
 // kept returns the period in which the table can have rows.
@@ -70,25 +78,31 @@ func (s *Store) Expire(ctx context.Context, logger *slog.Logger, mine func() boo
 		at         time.Time
 		definition *definition
 	}
-	last := map[*entry]sweep{}
+	last, before := map[*entry]sweep{}, time.Now()
+	steadySince := before
 	for ticker := time.Tick(time.Second); ; {
 		select {
 		case <-ticker:
 		case <-ctx.Done():
 			return
 		}
-		next := map[*entry]sweep{}
+		next, now := map[*entry]sweep{}, time.Now()
+		if leap := now.Round(0).Sub(before.Round(0)) - now.Sub(before); leap > time.Minute {
+			steadySince = now
+		}
+		before = now
 		for _, t := range s.sorted() {
 			d := t.definition.Load()
 			if _, set := d.cutoff(); !set || !mine() {
 				continue
 			}
 			// Rows stay on the disk for at most a hundredth longer.
-			if next[t] = last[t]; next[t].definition == d && time.Since(next[t].at) < min(time.Duration(d.Retain)*time.Microsecond/100, time.Hour) {
+			pause := min(time.Duration(d.Retain)*time.Microsecond/100, time.Hour)
+			if next[t] = last[t]; next[t].definition == d && now.Sub(next[t].at) < pause {
 				continue
 			}
-			next[t] = sweep{time.Now(), d}
-			if err := s.expire(ctx, t); err != nil && ctx.Err() == nil {
+			next[t] = sweep{now, d}
+			if err := s.expire(ctx, t, now.Sub(steadySince) >= pause); err != nil && ctx.Err() == nil {
 				logger.Warn("old rows are hidden, but could not be deleted yet", "table", d.Name, "error", err)
 			}
 		}
@@ -97,11 +111,19 @@ func (s *Store) Expire(ctx context.Context, logger *slog.Logger, mine func() boo
 }
 
 // expire deletes in steps, so that no write waits long. The floor is then no longer needed.
-func (s *Store) expire(ctx context.Context, t *entry) error {
+// A clock that has just started or leapt may be wrong, so unless it is trusted, the newest row must bear it out.
+func (s *Store) expire(ctx context.Context, t *entry, trustClock bool) error {
 	d := t.definition.Load()
 	cutoff, set := d.cutoff()
 	if !set {
 		return nil
+	}
+	if !trustClock {
+		info, err := s.info(ctx, t)
+		if err != nil || info.Rows == 0 {
+			return err
+		}
+		cutoff = min(cutoff, d.cutoffAt(info.Last))
 	}
 	if err := s.expireRange(ctx, t, table.MinTime, cutoff); err != nil || d.Floor == nil {
 		return err

@@ -40,7 +40,7 @@ func (s *Store) AlterTable(ctx context.Context, name string, change query.Altera
 	} else if err := s.home.announce(ctx, t); err != nil {
 		return err
 	}
-	return s.expire(ctx, t)
+	return s.expire(ctx, t, true)
 }
 
 // DropTable removes a table and its rows.
