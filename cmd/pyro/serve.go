@@ -93,6 +93,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) (err error) {
 	if f.Logger, err = f.logger(a.console); err != nil {
 		return err
 	}
+	slog.SetDefault(f.Logger)
 	if err := a.readMemberFlags(ctx, f); err != nil {
 		return err
 	}

@@ -6,7 +6,8 @@ package exec
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"log/slog"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -222,9 +223,15 @@ func (s *search) startHelper(help func()) {
 	s.helpers.Go(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				s.retire(new(worker), fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()))
+				s.retire(new(worker), Panicked(cause))
 			}
 		}()
 		help()
 	})
+}
+
+// Panicked logs a recovered panic with its stack, and returns an error that is fit to send to a caller.
+func Panicked(cause any) error {
+	slog.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
+	return errors.New("internal error; the log has the cause")
 }

@@ -32,7 +32,7 @@ func record(f *testing.F, m *mirror, use func(kind uint8, task, reply []byte)) {
 }
 
 func noPanic(t *testing.T, err error) {
-	if err != nil && strings.Contains(err.Error(), "panicked") {
+	if err != nil && strings.Contains(err.Error(), "internal error") {
 		t.Fatal(err)
 	}
 }

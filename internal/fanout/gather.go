@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/translator"
 )
@@ -190,7 +189,7 @@ func pass[T any](ctx context.Context, to chan<- T, value T) error {
 
 func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("a query panicked: %v\n%s", cause, debug.Stack())
+		*err = exec.Panicked(cause)
 	}
 }
 
