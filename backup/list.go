@@ -24,6 +24,8 @@ type Backup struct {
 	Tables []Table
 	// Whole says that it is of all tables, and not of chosen ones or of those that a token may see.
 	Whole bool
+	// Guarded says that its store asked for tokens.
+	Guarded bool
 	// Copied is the bytes of the files that no earlier backup had.
 	Copied int64
 }
@@ -40,6 +42,7 @@ type storedBackup struct {
 	Version int
 	Time    time.Time
 	Whole   bool
+	Guarded bool `json:",omitzero"`
 	Copied  int64
 	Tables  []storedTable
 }
@@ -52,7 +55,7 @@ type storedTable struct {
 const backupSuffix = ".json"
 
 func (s *storedBackup) backup(id string) *Backup {
-	b := &Backup{ID: id, Time: s.Time, Whole: s.Whole, Copied: s.Copied}
+	b := &Backup{ID: id, Time: s.Time, Whole: s.Whole, Guarded: s.Guarded, Copied: s.Copied}
 	for _, stored := range s.Tables {
 		t := Table{Name: stored.Name, records: stored.Records}
 		for _, segment := range t.segments() {

@@ -41,6 +41,9 @@ type Repository struct {
 	key    *age.X25519Identity // nil if nothing is encrypted
 	// suffix ends the names of files, so that those of another key are never taken for these.
 	suffix string
+
+	// Guarded is noted in the backups that are taken, to say that their store asks for tokens.
+	Guarded bool
 }
 
 // Open opens the backups in a target. The passphrase is empty unless they are encrypted.
@@ -75,7 +78,7 @@ func Open(ctx context.Context, target Target, passphrase string) (*Repository, e
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{target, key, "." + dump.Digest([]byte(key.Recipient().String()))[:8] + ".age"}, nil
+	return &Repository{target: target, key: key, suffix: "." + dump.Digest([]byte(key.Recipient().String()))[:8] + ".age"}, nil
 }
 
 // Create is Open, but first prepares a target that has no backups. With a passphrase, they will be encrypted.

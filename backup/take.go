@@ -30,7 +30,7 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 		return nil, err
 	}
 	defer done()
-	stored := storedBackup{Version: formatVersion, Time: time.Now().UTC(), Whole: len(tables) == 0 && seesAll(ctx, store)}
+	stored := storedBackup{Version: formatVersion, Time: time.Now().UTC(), Guarded: r.Guarded, Whole: len(tables) == 0 && seesAll(ctx, store)}
 	if tables, err = tablesOf(ctx, store, tables); err != nil {
 		return nil, err
 	}

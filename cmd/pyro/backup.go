@@ -108,6 +108,7 @@ there has are copied. If the first backup has a passphrase, all are encrypted. T
 				if err != nil {
 					return err
 				}
+				r.Guarded = a.asksForTokens(cmd.Context(), store)
 				a.progress("backing up", 0, 0)
 				b, err := r.Take(cmd.Context(), store, tables...)
 				if err != nil {

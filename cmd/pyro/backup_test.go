@@ -272,3 +272,15 @@ func TestABackupNeedsAPlaceOfItsOwn(t *testing.T) {
 	pyro(2, "backup "+filepath.Join(dir, "segments", "new"), "within the data directory")
 	pyro(2, "backup S3:/x", "s3://BUCKET/PREFIX")
 }
+
+func TestARestoredDirectoryIsAsGuardedAsItsSource(t *testing.T) {
+	_, pyro := withVans(t)
+	for _, status := range []int{0, 1} {
+		place, restored := t.TempDir(), t.TempDir()
+		pyro(0, "backup "+place)
+		runs(t, 0, nil, []string{"restore", place, "--dir", restored})
+		server := servertest.Start(t, "pyro", "--dir", restored, "--listen", "127.0.0.1:0")
+		runs(t, status, nil, []string{"table", "list", "--server", server.GRPC})
+		pyro(0, fmt.Sprint("token create --read * reader", status))
+	}
+}

@@ -49,6 +49,11 @@ func (a *app) restoreCommand() *cobra.Command {
 					return fmt.Errorf("table %q exists %s, so nothing was restored; give --replace, choose others with --table, or give it another name with --as", name, a.place())
 				}
 			}
+			if b.Guarded {
+				if err := a.keepGuarded(ctx, store); err != nil {
+					return err
+				}
+			}
 			for _, t := range tables {
 				name := cmp.Or(f.as, t.Name)
 				a.progress("restoring "+name, 0, 0)

@@ -53,6 +53,27 @@ func (a *app) withKeeper(ctx context.Context, absent ifAbsent, use func(tokenKee
 	})
 }
 
+// asksForTokens errs towards yes, since only a store that has tokens refuses to list them.
+func (a *app) asksForTokens(ctx context.Context, store pyro.Store) bool {
+	tokens, err := a.listTokens(ctx, store)
+	return err != nil || tokens.Len() > 0
+}
+
+// keepGuarded makes a directory ask for tokens before it gets rows that needed them. A running server is left as it is.
+func (a *app) keepGuarded(ctx context.Context, store pyro.Store) error {
+	if _, served := store.(*client.Client); served || a.asksForTokens(ctx, store) {
+		return nil
+	}
+	tokens, err := access.Load(a.dir)
+	if err == nil {
+		err = tokens.Require(ctx, "(restored)")
+	}
+	if err == nil {
+		a.say("These tables needed a token, so a server on %s will ask for one. Tokens are not in a backup: make them with 'pyro token create'.", a.dir)
+	}
+	return err
+}
+
 func (a *app) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "token",

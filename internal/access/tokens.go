@@ -192,6 +192,13 @@ func (t *Tokens) Create(ctx context.Context, wanted *api.Token) (secret string, 
 	return secret, nil
 }
 
+// Require has every caller show a token, though there may be none to show, by storing a revoked one.
+func (t *Tokens) Require(ctx context.Context, name string) error {
+	return t.edit(ctx, func(list []Token) ([]Token, error) {
+		return append(list, Token{Name: name, Created: time.Now().UTC().Truncate(time.Second), Revoked: true}), nil
+	})
+}
+
 // Revoke ends a token's rights.
 func (t *Tokens) Revoke(ctx context.Context, name string) error {
 	return t.edit(ctx, func(list []Token) ([]Token, error) {
