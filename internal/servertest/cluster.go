@@ -56,7 +56,7 @@ func (c *Cluster) Add(flags ...string) *Member {
 // Start starts a member, or starts it again.
 func (c *Cluster) Start(m *Member) {
 	c.T.Helper()
-	flags := []string{"--dir", m.Dir, "--listen", m.Listen, "--advertise", m.Advertise, "--http", "off", "--join-secret", joinSecret}
+	flags := []string{"--dir", m.Dir, "--listen", m.Listen, "--advertise", m.Advertise, "--join-secret", joinSecret}
 	var others []string
 	for _, other := range c.Members {
 		if other != m && other.Process != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // roles are what this test binary does as another process. Each prints a line when it is ready.
-var roles = map[string]func(argument string){"echo": serveEcho, "http-echo": serveHTTPEcho, "hogs": runHogs}
+var roles = map[string]func(argument string){"echo": serveEcho, "http-echo": serveHTTPEcho, "carrier": serveCarrier, "hogs": runHogs}
 
 func TestMain(m *testing.M) {
 	if role, argument, ok := strings.Cut(os.Getenv("SPEED_ROLE"), " "); ok {
