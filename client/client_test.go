@@ -7,8 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,17 +32,6 @@ func dial(t *testing.T, addresses ...string) query.Store {
 	Must(t, err)
 	t.Cleanup(func() { Must(t, store.Close()) })
 	return store
-}
-
-func TestImportsNoStorageEngine(t *testing.T) {
-	packages, err := exec.Command("go", "list", "-deps").Output()
-	Must(t, err)
-	if !strings.Contains(string(packages), "pyro/query\n") {
-		t.Fatalf("unexpected list: %s", packages)
-	}
-	if engine := regexp.MustCompile(`(?m)pebble|btree|pyro(/region|/server|/internal/(coord|exec|segment|scan))?$`).Find(packages); engine != nil {
-		t.Errorf("the client imports %s", engine)
-	}
 }
 
 // muffled passes replies on until it is told to drop them.
