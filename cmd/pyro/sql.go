@@ -68,7 +68,11 @@ func (s *shell) prompt(ctx context.Context) error {
 	var text strings.Builder
 	for lines := bufio.NewReader(s.in); ctx.Err() == nil; {
 		if s.inIsTerminal {
-			_, _ = fmt.Fprint(s.messages, map[bool]string{true: "pyro> ", false: "  ... "}[text.Len() == 0]) // as in say
+			prompt := "pyro> "
+			if text.Len() > 0 {
+				prompt = "  ... "
+			}
+			_, _ = fmt.Fprint(s.messages, prompt) // as in say
 		}
 		line, ended := lines.ReadString('\n')
 		if word := strings.TrimSpace(line); text.Len() == 0 && (word == `\q` || word == "quit" || word == "exit") || ctx.Err() != nil {

@@ -62,7 +62,10 @@ func (m *Member) Status(ctx context.Context) *api.ClusterStatusResponse {
 		byID[s.ID] = &api.ServerStatus{Id: s.ID, Address: s.Address, Zone: s.Zone, Up: up, Draining: s.Draining, CopiedBytes: r.Copied}
 		samples = append(samples, r.Samples...)
 		if status.Servers = append(status.Servers, byID[s.ID]); s.Etcd != 0 {
-			byID[s.ID].Etcd = map[bool]string{true: "voter", false: "learner"}[r.EtcdVoter || !up]
+			byID[s.ID].Etcd = "voter"
+			if up && !r.EtcdVoter {
+				byID[s.ID].Etcd = "learner"
+			}
 		}
 		for _, d := range r.Replicas {
 			m.shards.merge(&d.Status, false)

@@ -94,8 +94,10 @@ func (b *binder) comparable(all ...value) []value {
 
 func (b *binder) castNode(t *sql.Cast) value {
 	to, ok := sqltype.Named[t.Type]
-	if !ok || t.Array {
-		return b.refuse("the type " + t.Type + map[bool]string{true: "[] outside ANY"}[t.Array])
+	if t.Array {
+		return b.refuse("the type " + t.Type + "[] outside ANY")
+	} else if !ok {
+		return b.refuse("the type " + t.Type)
 	}
 	v := b.cast(b.expr(t.X), to)
 	if len(t.Modifiers) == 0 || to.IsSpatial() {

@@ -102,7 +102,11 @@ var catalogs = map[string]struct {
 				if !ok {
 					short = c.typ.String()
 				}
-				rows = append(rows, []any{database, publicSchema, t.Name, c.name, i + 1, nil, map[bool]string{true: "YES", false: "NO"}[c.nullable], c.typ.String(), short})
+				nullable := "NO"
+				if c.nullable {
+					nullable = "YES"
+				}
+				rows = append(rows, []any{database, publicSchema, t.Name, c.name, i + 1, nil, nullable, c.typ.String(), short})
 			}
 			return rows
 		},

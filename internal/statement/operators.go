@@ -183,8 +183,14 @@ func (b *binder) operator(op string, x, y value) value {
 		x = b.coerce(x, sqltype.JSON)
 		return b.emit(sqltype.Bool, "(case when %s is not null and %s is not null then %[1]s -> %[2]s is not null end)", x, b.coerce(y, sqltype.Text))
 	case "~", "~*", "!~", "!~*":
-		flags := constant(sqltype.Text, map[bool]string{true: "(?i)"}[strings.HasSuffix(op, "*")])
-		return b.emit(sqltype.Bool, "("+map[bool]string{true: "not "}[op[0] == '!']+"regexp_like(%s, %s || %s))", b.coerce(x, sqltype.Text), flags, b.coerce(y, sqltype.Text))
+		var flags, not string
+		if strings.HasSuffix(op, "*") {
+			flags = "(?i)"
+		}
+		if op[0] == '!' {
+			not = "not "
+		}
+		return b.emit(sqltype.Bool, "("+not+"regexp_like(%s, %s || %s))", b.coerce(x, sqltype.Text), constant(sqltype.Text, flags), b.coerce(y, sqltype.Text))
 	case "&&":
 		return b.spatial(boxesOverlap, []value{x, y})
 	case "<->":

@@ -255,7 +255,14 @@ func (b *binder) page(s *sql.Select, out *selection, order []value, show func(va
 		if v.typ.IsSpatial() {
 			b.refuse("ORDER BY a geometry")
 		} else if o := s.OrderBy[i]; v.varies {
-			q.OrderBy = append(q.OrderBy, show(v)+map[bool]string{true: " desc"}[o.Descending]+map[bool]string{true: " nulls first"}[o.NullsFirst])
+			key := show(v)
+			if o.Descending {
+				key += " desc"
+			}
+			if o.NullsFirst {
+				key += " nulls first"
+			}
+			q.OrderBy = append(q.OrderBy, key)
 		}
 	}
 	if out.having < 0 && end < math.MaxInt64 {
