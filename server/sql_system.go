@@ -6,6 +6,7 @@ import (
 
 	"github.com/pyro/pyro/api"
 	"github.com/pyro/pyro/internal/access"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/statement"
 	"github.com/pyro/pyro/table"
 )
@@ -21,7 +22,7 @@ func (s *Server) systemTables(c *client) map[string]func(context.Context) (*tabl
 			if err != nil {
 				return nil, err
 			}
-			return statement.Tabulate(statement.Fields(fields), rows)
+			return formats.Tabulate(statement.Fields(fields), rows)
 		}
 	}
 	return map[string]func(context.Context) (*table.Batch, error){

@@ -1,6 +1,9 @@
 package ask
 
-import "github.com/pyro/pyro/table"
+import (
+	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/table"
+)
 
 // Single returns a stream of one batch, or of an error.
 func Single(batch *table.Batch, err error) batches {
@@ -9,16 +12,12 @@ func Single(batch *table.Batch, err error) batches {
 
 // ListOf returns a batch with a row of values for each item.
 func ListOf[T any](items []T, names []string, values func(T) []any) (*table.Batch, error) {
-	list := &table.Batch{Columns: make([]table.Column, len(names))}
+	fields, rows := make([]table.Field, len(names)), make([][]any, len(items))
 	for i, name := range names {
-		list.Columns[i].Name = name
+		fields[i].Name = name
 	}
-	for _, item := range items {
-		for i, value := range values(item) {
-			if err := list.Columns[i].AppendValue(value); err != nil {
-				return nil, err
-			}
-		}
+	for i, item := range items {
+		rows[i] = values(item)
 	}
-	return list, nil
+	return formats.Tabulate(fields, rows)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/sql"
 	"github.com/pyro/pyro/internal/sqltype"
 	"github.com/pyro/pyro/query"
@@ -134,5 +135,5 @@ func (s *Session) catalog(ctx context.Context, name string) (*table.Batch, error
 	for _, t := range tables {
 		rows = append(rows, c.rows(s.Database, t)...)
 	}
-	return Tabulate(Fields(c.fields), rows)
+	return formats.Tabulate(Fields(c.fields), rows)
 }

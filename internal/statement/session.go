@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/pgcopy"
 	"github.com/pyro/pyro/internal/sql"
 	"github.com/pyro/pyro/internal/sqltype"
@@ -190,22 +191,8 @@ func listed(tag string, columns []sqltype.Column, rows ...[]any) (*Result, error
 	for i, c := range columns {
 		names[i] = table.Field{Name: c.Name, Type: c.Type.Stored()}
 	}
-	batch, err := Tabulate(names, rows)
+	batch, err := formats.Tabulate(names, rows)
 	return &Result{Tag: tag, Columns: columns, Rows: func(yield func(*table.Batch, error) bool) {
 		_ = len(rows) > 0 && yield(batch, nil)
 	}}, err
-}
-
-// Tabulate makes a batch of rows that have a value for each field.
-func Tabulate(fields []table.Field, rows [][]any) (*table.Batch, error) {
-	batch := &table.Batch{Columns: make([]table.Column, len(fields))}
-	for i, f := range fields {
-		batch.Columns[i] = table.Column{Name: f.Name, Type: f.Type}
-		for _, row := range rows {
-			if err := batch.Columns[i].AppendValue(row[i]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return batch, nil
 }
