@@ -27,6 +27,10 @@ func (p *Plan) Meeting(batch *scan.Batch, rows []uint32) ([]uint32, error) {
 	if shape := p.Filter.Shape; shape != nil {
 		rows = slices.DeleteFunc(rows, func(row uint32) bool { return !shape.Contains(batch.Point(int(row))) })
 	}
+	return p.meetingWhere(batch, rows)
+}
+
+func (p *Plan) meetingWhere(batch *scan.Batch, rows []uint32) ([]uint32, error) {
 	where := p.Filter.Where
 	if where == nil || len(rows) == 0 {
 		return rows, nil

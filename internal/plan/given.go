@@ -14,17 +14,12 @@ import (
 
 // Over runs a query on rows that are at hand and have no keys. Of its selection, only Where counts.
 func Over(ctx context.Context, rows *table.Batch, q *query.Query, memory *budget.Pool) iter.Seq2[*table.Batch, error] {
-	t, first := &Table{Title: q.Table}, scan.ColumnID(len(keyColumns))
+	t, given := &Table{Title: q.Table}, &scan.Batch{Batch: *rows}
 	for i, c := range rows.Columns {
+		id := scan.ColumnID(len(keyColumns) + i)
+		given.IDs = append(given.IDs, id)
 		t.Columns.Names = append(t.Columns.Names, c.Name)
-		t.Columns.Columns = append(t.Columns.Columns, scan.Column{ID: first + scan.ColumnID(i), Type: c.Type})
-	}
-	pick := func(columns []scan.Column, kept []uint32) *table.Batch {
-		out := &scan.NewBatch(columns).Batch
-		for i, c := range columns {
-			out.Columns[i].AppendRows(&rows.Columns[c.ID-first], kept)
-		}
-		return out
+		t.Columns.Columns = append(t.Columns.Columns, scan.Column{ID: id, Type: c.Type})
 	}
 	p := &Plan{ctx: ctx, query: *q, table: t, memory: memory}
 	feed := func(columns []scan.Column, open func() exec.Sink) (err error) {
@@ -32,13 +27,11 @@ func Over(ctx context.Context, rows *table.Batch, q *query.Query, memory *budget
 		for i := range kept {
 			kept[i] = uint32(i)
 		}
-		if where := p.Filter.Where; where != nil && len(kept) > 0 {
-			kept, err = where.Keep(pick(where.Columns(), kept), len(kept), nil)
-		}
+		kept, err = p.meetingWhere(given, kept)
 		sink := open()
 		for some := range slices.Chunk(kept, scan.BlockRows) {
 			if err == nil {
-				err = sink.Add(pick(columns, some), len(some))
+				err = sink.Add(project(given.Pick(some), columns), len(some))
 			}
 		}
 		return err
