@@ -2,9 +2,7 @@ package formats
 
 import (
 	"bytes"
-	"errors"
 	"io"
-	"slices"
 
 	"github.com/pyro/pyro/fault"
 )
@@ -16,31 +14,9 @@ const (
 
 // chunker cuts text into chunks that end where records do.
 type chunker struct {
-	input   io.Reader
+	Input
 	pending []byte // read, but in no chunk yet
 	line    int64  // on which pending starts
-	ended   bool
-	paused  bool
-}
-
-// read appends to data until it has size bytes, or the input ends or pauses.
-func (c *chunker) read(data []byte, size int) ([]byte, error) {
-	const firstBytes = 2 << 10 // which is all that a short text takes
-	data = slices.Grow(data, 1+padding)
-	for c.paused = false; len(data) < size && !c.ended && !c.paused; {
-		end := size
-		if len(data) < firstBytes && cap(data) < size {
-			end = min(size, firstBytes)
-		}
-		data = slices.Grow(data, end-len(data)+1+padding)
-		n, err := c.input.Read(data[len(data):end])
-		data = data[:len(data)+n]
-		c.ended, c.paused = errors.Is(err, io.EOF), errors.Is(err, ErrPause)
-		if err != nil && !c.ended && !c.paused {
-			return nil, err
-		}
-	}
-	return data, nil
 }
 
 // nextSize is how far to read when size bytes were too few. Growing by a share keeps rescans
@@ -48,14 +24,14 @@ func (c *chunker) read(data []byte, size int) ([]byte, error) {
 func nextSize(size int) int { return size + max(chunkBytes, size/4) }
 
 func (c *chunker) readMore() (err error) {
-	c.pending, err = c.read(c.pending, nextSize(len(c.pending)))
+	c.pending, err = c.Fill(c.pending, nextSize(len(c.pending)))
 	return err
 }
 
 // readStart reads enough to tell the format.
 func (c *chunker) readStart() error {
 	const enough = 8
-	for !c.ended && len(bytes.TrimSpace(c.pending)) < enough && len(c.pending) <= MaxRecordBytes {
+	for !c.Ended && len(bytes.TrimSpace(c.pending)) < enough && len(c.pending) <= MaxRecordBytes {
 		if err := c.readMore(); err != nil {
 			return err
 		}
@@ -69,9 +45,9 @@ func (c *chunker) readHead() error {
 		content := bytes.TrimLeft(c.pending, "\r\n")
 		firstEnd := bytes.IndexAny(content, "\r\n")
 		switch {
-		case c.ended:
+		case c.Ended:
 			return nil
-		case firstEnd >= 0 && (!c.paused || bytes.ContainsAny(bytes.TrimLeft(content[firstEnd:], "\r\n"), "\r\n")):
+		case firstEnd >= 0 && (!c.Paused || bytes.ContainsAny(bytes.TrimLeft(content[firstEnd:], "\r\n"), "\r\n")):
 			return nil
 		case len(c.pending) > MaxRecordBytes:
 			return errLongRecord(c.line)
@@ -101,27 +77,27 @@ func (c *chunker) next(records *Records, d syntax, newline byte) (err error) {
 	data := append(records.Data[:0], c.pending...)
 	for size, first := chunkBytes, true; ; size, first = nextSize(len(data)), false {
 		// The head of a slow input is handed on without waiting for more.
-		if !first || !c.paused {
-			if data, err = c.read(data, size); err != nil {
+		if !first || !c.Paused {
+			if data, err = c.Fill(data, size); err != nil {
 				return err
 			}
 		}
-		if c.ended && len(data) == 0 {
+		if c.Ended && len(data) == 0 {
 			return io.EOF
 		}
-		if c.ended && data[len(data)-1] != newline {
+		if c.Ended && data[len(data)-1] != newline {
 			data = append(data, newline)
 		}
-		whole, err := d.cut(data, c.line, c.ended)
+		whole, err := d.cut(data, c.line, c.Ended)
 		switch {
 		case err != nil:
 			return err
 		case whole == 0 && len(data) > MaxRecordBytes:
 			return errLongRecord(c.line)
-		case whole > 0 || c.paused:
+		case whole > 0 || c.Paused:
 			c.pending = append(c.pending[:0], data[whole:]...)
 			records.load(data[:whole], c.line)
-			records.Paused, c.paused = c.paused, false
+			records.Paused, c.Paused = c.Paused, false
 			c.line += d.lines(data[:whole])
 			return nil
 		}

@@ -42,7 +42,7 @@ type header struct {
 func newCSVReader(input *chunker, options Options) (*csvReader, error) {
 	newline := newlineOf(input.pending)
 	text := slices.Clone(input.pending)
-	if input.ended {
+	if input.Ended {
 		text = append(text, newline)
 	}
 	var head Records

@@ -40,7 +40,7 @@ func findLayout(input *chunker, isHeader func([]string) bool) (jsonLayout, error
 			return jsonLayout{lines: oneLine && len(bytes.TrimSpace(firstLine[end-start:])) == 0}, nil
 		case err != nil && isAt(rest, 0, '{') && isRecord(head[start:], isHeader):
 			return jsonLayout{lines: true}, nil // whose first is broken
-		case !errors.Is(err, errCutShort) || input.ended || len(head) >= jsonHeadBytes:
+		case !errors.Is(err, errCutShort) || input.Ended || len(head) >= jsonHeadBytes:
 			if wrapped, ok := findWrapped(head, start, isHeader); ok {
 				return wrapped, nil
 			}

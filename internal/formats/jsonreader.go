@@ -42,7 +42,7 @@ func newJSONReader(input *chunker, isHeader func([]string) bool) (Reader, error)
 	input.skip(layout.start, jsonLines)
 	for {
 		first := input.pending[skipSpace(input.pending, 0):]
-		if _, err := valueEnd(first, 0); !errors.Is(err, errCutShort) || r.lines || input.ended || len(input.pending) > MaxRecordBytes {
+		if _, err := valueEnd(first, 0); !errors.Is(err, errCutShort) || r.lines || input.Ended || len(input.pending) > MaxRecordBytes {
 			r.features, r.idName, r.shapeName = isFeature(first), memberName(first, table.ID), memberName(first, geometryName)
 			return r, nil
 		}
@@ -80,7 +80,7 @@ func (r *jsonReader) Next(records *Records) error {
 }
 
 func (r *jsonReader) finish() error {
-	for !r.input.ended {
+	for !r.input.Ended {
 		if err := r.input.readMore(); err != nil {
 			return err
 		} else if len(r.input.pending) > MaxRecordBytes {

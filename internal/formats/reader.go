@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"regexp"
 
@@ -11,10 +10,6 @@ import (
 
 // MaxRecordBytes is the limit for one record of a file.
 const MaxRecordBytes = 16 << 20
-
-// ErrPause is what a slow input returns from Read to have the records so far handed on.
-// The [Reader] sets [Records.Paused], and reads on at its next call.
-var ErrPause = errors.New("no more input for now")
 
 // ErrEmpty is the error of a file without records.
 var ErrEmpty = fault.Invalid.Errorf("the file is empty")
@@ -65,7 +60,7 @@ var (
 
 // NewReader reads UTF-8 text: CSV, JSON or XML, as its start shows.
 func NewReader(text io.Reader, options Options) (Reader, error) {
-	input := &chunker{input: text, line: 1}
+	input := &chunker{Source: text, line: 1}
 	if err := input.readStart(); err != nil {
 		return nil, err
 	}

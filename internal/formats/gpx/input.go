@@ -2,7 +2,6 @@ package gpx
 
 import (
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 
@@ -15,9 +14,8 @@ import (
 
 // input holds the text that has been read, as UTF-8.
 type input struct {
-	source        io.Reader
-	text          []byte
-	ended, paused bool
+	formats.Input
+	text []byte
 
 	// A transform.Reader would take a pause for the end.
 	decoder transform.Transformer
@@ -30,15 +28,9 @@ func (in *input) read(n int) error {
 	if in.decoder != nil {
 		into = &in.raw
 	}
-	size := len(*into) + n
-	data := slices.Grow(*into, n)
-	for in.paused = false; len(data) < size && !in.ended && !in.paused; {
-		n, err := in.source.Read(data[len(data):size])
-		data = data[:len(data)+n]
-		in.ended, in.paused = errors.Is(err, io.EOF), errors.Is(err, formats.ErrPause)
-		if err != nil && !in.ended && !in.paused {
-			return err
-		}
+	data, err := in.Fill(*into, len(*into)+n)
+	if err != nil {
+		return err
 	}
 	*into = data
 	return in.decode()
@@ -50,7 +42,7 @@ func (in *input) decode() error {
 	}
 	const mostGrowth = 3
 	text := slices.Grow(in.text, mostGrowth*(len(in.raw)+1))
-	made, used, err := in.decoder.Transform(text[len(text):cap(text)], in.raw, in.ended)
+	made, used, err := in.decoder.Transform(text[len(text):cap(text)], in.raw, in.Ended)
 	in.text, in.raw = text[:len(text)+made], slices.Delete(in.raw, 0, used)
 	if errors.Is(err, transform.ErrShortSrc) {
 		return nil

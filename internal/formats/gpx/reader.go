@@ -67,7 +67,7 @@ func NewReader(text io.Reader) (formats.Reader, error) { return newReader(text, 
 func NewUTF8Reader(text io.Reader) (formats.Reader, error) { return newReader(text, true) }
 
 func newReader(text io.Reader, decoded bool) (formats.Reader, error) {
-	r := &reader{source: text, line: 1}
+	r := &reader{Source: text, line: 1}
 	for {
 		if err := r.readMore(); err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func newReader(text io.Reader, decoded bool) (formats.Reader, error) {
 			err = s.next()
 		}
 		switch {
-		case errors.Is(err, errShort) && !r.ended:
+		case errors.Is(err, errShort) && !r.Ended:
 			continue
 		case errors.Is(err, errShort):
 			err = fault.Invalid.Errorf("the file ends before its <gpx> element")
@@ -150,16 +150,16 @@ func (r *reader) Next(records *formats.Records) error {
 		}
 		r.taken, r.line = r.taken+n, r.line+lines(text[:n])
 		switch {
-		case len(c.points) > 0 || short && r.paused:
+		case len(c.points) > 0 || short && r.Paused:
 			records.Data = append(records.Data[:0], text[:n]...)
-			records.Paused, r.paused = short && r.paused, r.paused && !short
+			records.Paused, r.Paused = short && r.Paused, r.Paused && !short
 			return nil
 		case !short:
-		case r.ended && len(r.open) == 0 && len(trim(text[n:])) == 0:
+		case r.Ended && len(r.open) == 0 && len(trim(text[n:])) == 0:
 			return io.EOF
-		case r.ended && len(r.open) == 0:
+		case r.Ended && len(r.open) == 0:
 			return placed(errOutside, r.line, nil)
-		case r.ended:
+		case r.Ended:
 			return placed(fault.Invalid.Errorf("the file is cut short within <%.40s>", r.open[len(r.open)-1].name), r.line, nil)
 		default:
 			if err := r.readMore(); err != nil {
