@@ -54,7 +54,7 @@ func (*local) dump(ctx context.Context, t *entry, known []string, to io.Writer) 
 	return moment.Dump(ctx, KnownSet(known), to)
 }
 
-func (s *spread) dump(ctx context.Context, t *entry, known []string, to io.Writer) error {
+func (s *clustered) dump(ctx context.Context, t *entry, known []string, to io.Writer) error {
 	revision, err := s.cluster.Dump(ctx, t.id, known, to)
 	if d := t.definition.Load(); err == nil && d.revision < revision {
 		err = s.catchUp(ctx, t, d)
@@ -138,7 +138,7 @@ func (l *local) load(ctx context.Context, r restoring) (err error) {
 }
 
 // load writes the rows anew, since a cluster's shards lie elsewhere. The table has another name until it is whole.
-func (s *spread) load(ctx context.Context, r restoring) (err error) {
+func (s *clustered) load(ctx context.Context, r restoring) (err error) {
 	partial, err := newDefinition(table.Schema{Name: r.name, Strict: true})
 	if err != nil {
 		return err
@@ -200,7 +200,7 @@ func (s *spread) load(ctx context.Context, r restoring) (err error) {
 }
 
 // addAll writes a batch of any size.
-func (s *spread) addAll(ctx context.Context, t *entry, rows *scan.Batch) error {
+func (s *clustered) addAll(ctx context.Context, t *entry, rows *scan.Batch) error {
 	if n := rows.Len(); n > 1 && rows.Size() > table.MaxBatchBytes/2 {
 		if err := s.addAll(ctx, t, &scan.Batch{Batch: *rows.Slice(0, n/2), IDs: rows.IDs}); err != nil {
 			return err

@@ -8,7 +8,8 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-func (s *Store) begin(ctx context.Context, q *query.Query) (*entry, error) {
+// tableFor finds a query's table. It also clears the query's statistics, and narrows it to the rows that are retained.
+func (s *Store) tableFor(ctx context.Context, q *query.Query) (*entry, error) {
 	if q.Stats != nil {
 		*q.Stats = query.Stats{}
 	}
@@ -22,7 +23,7 @@ func (s *Store) begin(ctx context.Context, q *query.Query) (*entry, error) {
 // Query streams the result of a query.
 func (s *Store) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batch, error] {
 	return func(yield func(*table.Batch, error) bool) {
-		t, err := s.begin(ctx, &q)
+		t, err := s.tableFor(ctx, &q)
 		if err == nil {
 			err = s.home.rows(ctx, t, &q, yield)
 		}
@@ -34,7 +35,7 @@ func (s *Store) Query(ctx context.Context, q query.Query) iter.Seq2[*table.Batch
 
 // Count counts the rows of a query's result.
 func (s *Store) Count(ctx context.Context, q query.Query) (int64, error) {
-	t, err := s.begin(ctx, &q)
+	t, err := s.tableFor(ctx, &q)
 	if err != nil {
 		return 0, err
 	}

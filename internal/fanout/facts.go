@@ -75,7 +75,7 @@ func Repeats(ctx context.Context, shards Shards, table uint64, rows *scan.Batch,
 
 func inspect(ctx context.Context, shards Shards, table uint64, spans []translator.Span, writer string) (all Facts, err error) {
 	var mu sync.Mutex
-	err = eachShard(ctx, shards, table, spans, true, func(site Site) error {
+	err = atLeaders(ctx, shards, table, spans, true, func(site Site) error {
 		facts, err := shards.Inspect(ctx, site.Server, table, site.Spans, writer, false)
 		mu.Lock()
 		defer mu.Unlock()

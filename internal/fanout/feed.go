@@ -12,7 +12,7 @@ import (
 
 // atFirstShard does something at the leader of a table's first shard.
 func atFirstShard(ctx context.Context, shards Shards, table uint64, do func(Site) error) error {
-	return eachShard(ctx, shards, table, []translator.Span{{To: 1}}, false, func(site Site) error {
+	return atLeaders(ctx, shards, table, []translator.Span{{To: 1}}, false, func(site Site) error {
 		if site.Spans[0].From > 0 { // it has split off meanwhile
 			return nil
 		}

@@ -48,8 +48,8 @@ type Write struct {
 	Keys translator.Span
 }
 
-// eachShard does something for every shard within some spans, at its leader, and again where that fails or the shard splits.
-func eachShard(ctx context.Context, shards Shards, table uint64, wanted []translator.Span, together bool, do func(Site) error) error {
+// atLeaders does something for every shard within some spans, at its leader, and again where that fails or the shard splits.
+func atLeaders(ctx context.Context, shards Shards, table uint64, wanted []translator.Span, together bool, do func(Site) error) error {
 	const mostAtOnce = 64
 	var mu sync.Mutex
 	var failures []Failure
@@ -59,7 +59,7 @@ func eachShard(ctx context.Context, shards Shards, table uint64, wanted []transl
 			return err
 		}
 		if !together {
-			sites = apart(sites)
+			sites = sitePerShard(sites)
 		}
 		wanted = nil
 		try := func(site Site) error {
@@ -85,8 +85,8 @@ func eachShard(ctx context.Context, shards Shards, table uint64, wanted []transl
 	return nil
 }
 
-// apart returns a site for each shard.
-func apart(sites []Site) (each []Site) {
+// sitePerShard returns a site for each shard.
+func sitePerShard(sites []Site) (each []Site) {
 	for _, site := range sites {
 		for i := range site.Spans {
 			each = append(each, Site{site.Server, site.Local, site.Spans[i : i+1]})
@@ -162,7 +162,7 @@ func (c *cut) within(span translator.Span) *scan.Batch {
 // Add stores each row in its shard. The key must be set, since a shard may be asked more than once.
 func Add(ctx context.Context, shards Shards, t Table, rows *scan.Batch, replace bool, key query.RetryKey) error {
 	c := newCut(rows, shards.Starts(t.ID))
-	return everyShard(ctx, shards, t.ID, c.spans(), key, func(site Site, key query.RetryKey) error {
+	return writeShards(ctx, shards, t.ID, c.spans(), key, func(site Site, key query.RetryKey) error {
 		own := c.within(site.Spans[0])
 		if own.Len() == 0 && !isKnownToAll(key) && (rows.Len() > 0 || site.Spans[0].From > 0) {
 			return nil
@@ -180,7 +180,7 @@ func Add(ctx context.Context, shards Shards, t Table, rows *scan.Batch, replace 
 // Delete removes the rows that pass a filter, whose Where is encoded in the condition.
 func Delete(ctx context.Context, shards Shards, t Table, filter *scan.Filter, condition []byte, key query.RetryKey) (int64, error) {
 	var total atomic.Int64
-	err := everyShard(ctx, shards, t.ID, translator.Spans(filter.Shape), key, func(site Site, key query.RetryKey) error {
+	err := writeShards(ctx, shards, t.ID, translator.Spans(filter.Shape), key, func(site Site, key query.RetryKey) error {
 		w := Write{Table: t.ID, Span: site.Spans[0], Revision: t.Revision, Condition: condition, Keys: site.Spans[0]}
 		deleted, err := shards.Write(ctx, site.Server, w, func(dst []byte) ([]byte, error) { return region.AppendDelete(dst, filter, key) })
 		total.Add(deleted)
@@ -192,23 +192,23 @@ func Delete(ctx context.Context, shards Shards, t Table, filter *scan.Filter, co
 // isKnownToAll reports whether every shard must take a write, so that its writer's number says how far all have come.
 func isKnownToAll(key query.RetryKey) bool { return key.Lasting || key.Owner != "" }
 
-// everyShard makes a write in each shard that needs it. Among owners of a key, the table's first shard decides.
-func everyShard(ctx context.Context, shards Shards, table uint64, wanted []translator.Span, key query.RetryKey, write func(Site, query.RetryKey) error) error {
+// writeShards makes a write in each shard that needs it. Among owners of a key, the table's first shard decides.
+func writeShards(ctx context.Context, shards Shards, table uint64, wanted []translator.Span, key query.RetryKey, write func(Site, query.RetryKey) error) error {
 	if isKnownToAll(key) {
 		wanted = []translator.Span{translator.Everywhere}
 	}
 	if key.Owner != "" {
-		decided, err := decide(ctx, shards, table, key, write)
+		decided, err := writeFirstShard(ctx, shards, table, key, write)
 		if wanted[0].From = decided.To; err != nil || decided == translator.Everywhere {
 			return err
 		}
 		key.Owner, key.After = "", 0
 	}
-	return eachShard(ctx, shards, table, wanted, false, func(site Site) error { return write(site, key) })
+	return atLeaders(ctx, shards, table, wanted, false, func(site Site) error { return write(site, key) })
 }
 
-// decide makes a write in the first shard, and returns that shard's span. It lets an owner complete another's write.
-func decide(ctx context.Context, shards Shards, table uint64, key query.RetryKey, write func(Site, query.RetryKey) error) (first translator.Span, err error) {
+// writeFirstShard makes a write in the first shard, and returns that shard's span. It lets an owner complete another's write.
+func writeFirstShard(ctx context.Context, shards Shards, table uint64, key query.RetryKey, write func(Site, query.RetryKey) error) (first translator.Span, err error) {
 	err = atFirstShard(ctx, shards, table, func(site Site) error {
 		first = site.Spans[0]
 		return write(site, key)

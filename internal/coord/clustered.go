@@ -51,8 +51,8 @@ type Stored struct {
 	Displaces uint64
 }
 
-// spread is the home of a cluster's tables.
-type spread struct {
+// clustered is the home of a cluster's tables.
+type clustered struct {
 	store   *Store
 	cluster Cluster
 	engine  *fanout.Engine
@@ -63,7 +63,7 @@ type spread struct {
 // OnCluster returns a store without tables; see [Store.SetTables].
 func OnCluster(cluster Cluster, engine *fanout.Engine) *Store {
 	s := &Store{}
-	s.home = &spread{store: s, cluster: cluster, engine: engine}
+	s.home = &clustered{store: s, cluster: cluster, engine: engine}
 	s.tables.Store(&map[string]*entry{})
 	return s
 }
@@ -115,9 +115,9 @@ func (t *entry) at(d *definition) fanout.Table {
 	return fanout.Table{ID: t.id, Revision: d.revision, Planned: &d.planned, Kept: d.kept()}
 }
 
-func (s *spread) refresh(ctx context.Context) error { return s.cluster.Refresh(ctx) }
+func (s *clustered) refresh(ctx context.Context) error { return s.cluster.Refresh(ctx) }
 
-func (s *spread) change(ctx context.Context, decide func() (*edit, error)) error {
+func (s *clustered) change(ctx context.Context, decide func() (*edit, error)) error {
 	return s.cluster.ChangeTable(ctx, func() (*Stored, error) {
 		e, err := decide()
 		if err != nil || e == nil {
@@ -138,7 +138,7 @@ func (s *spread) change(ctx context.Context, decide func() (*edit, error)) error
 }
 
 // keyed runs a write under a retry key, since a shard's first answer may be lost.
-func (s *spread) keyed(key query.RetryKey, write func(query.RetryKey) error) error {
+func (s *clustered) keyed(key query.RetryKey, write func(query.RetryKey) error) error {
 	if key.Writer != "" {
 		return write(key)
 	}
@@ -151,7 +151,7 @@ func (s *spread) keyed(key query.RetryKey, write func(query.RetryKey) error) err
 	return write(*own)
 }
 
-func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error {
+func (s *clustered) add(ctx context.Context, t *entry, d *definition, rows *scan.Batch, replace bool, key query.RetryKey) error {
 	if d.isWatched() {
 		// A caller who gives up must not leave rows stored that the feed lacks.
 		var cancel context.CancelFunc
@@ -169,7 +169,7 @@ func (s *spread) add(ctx context.Context, t *entry, d *definition, rows *scan.Ba
 
 func (d *definition) isWatched() bool { return d.Watched != 0 && d.Watched >= time.Now().Unix() }
 
-func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
+func (s *clustered) note(ctx context.Context, t *entry, note []byte) (err error) {
 	if until := time.Now().Add(region.FeedLife); t.definition.Load().Watched < until.Unix() {
 		err = s.change(ctx, func() (*edit, error) {
 			d := t.definition.Load().clone()
@@ -189,11 +189,11 @@ func (s *spread) note(ctx context.Context, t *entry, note []byte) (err error) {
 	return s.publishNote(ctx, t, note)
 }
 
-func (s *spread) announce(ctx context.Context, t *entry) error {
+func (s *clustered) announce(ctx context.Context, t *entry) error {
 	return s.cluster.Announce(ctx, t.at(t.definition.Load()))
 }
 
-func (s *spread) purge(ctx context.Context, t *entry) error {
+func (s *clustered) purge(ctx context.Context, t *entry) error {
 	if err := s.publishNote(ctx, t, region.PurgeNote); err != nil {
 		return err
 	} else if t.definition.Load().isWatched() {
@@ -202,17 +202,17 @@ func (s *spread) purge(ctx context.Context, t *entry) error {
 	return s.cluster.Purge(ctx, t.id)
 }
 
-func (s *spread) publishNote(ctx context.Context, t *entry, note []byte) error {
+func (s *clustered) publishNote(ctx context.Context, t *entry, note []byte) error {
 	return s.keyed(query.RetryKey{}, func(key query.RetryKey) error {
 		return fanout.Publish(ctx, s.cluster, t.at(t.definition.Load()), key, len(note) > len(region.PurgeNote), func(dst []byte, key query.RetryKey) []byte { return region.AppendNote(dst, note, key) })
 	})
 }
 
-func (s *spread) readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error) {
+func (s *clustered) readFeed(ctx context.Context, t *entry, request region.FeedRequest) ([]byte, error) {
 	return fanout.ReadFeed(ctx, s.cluster, t.id, request)
 }
 
-func (s *spread) delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (deleted int64, err error) {
+func (s *clustered) delete(ctx context.Context, t *entry, d *definition, what deletion, key query.RetryKey) (deleted int64, err error) {
 	var condition []byte
 	if what.filter.Where != nil {
 		// A replica cannot fail on a row, as others might not come upon it. So a faulty condition is found here.
@@ -236,7 +236,7 @@ func (s *spread) delete(ctx context.Context, t *entry, d *definition, what delet
 }
 
 // catchUp returns once a table has a newer definition than one that a shard has found outdated.
-func (s *spread) catchUp(ctx context.Context, t *entry, d *definition) error {
+func (s *clustered) catchUp(ctx context.Context, t *entry, d *definition) error {
 	if t.definition.Load() != d {
 		return nil
 	}
@@ -246,7 +246,7 @@ func (s *spread) catchUp(ctx context.Context, t *entry, d *definition) error {
 	return fault.NotFound.Errorf("table %q was dropped", d.Name)
 }
 
-func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
+func (s *clustered) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape geom.Shape, key query.RetryKey) (bool, error) {
 	if d := t.definition.Load(); rows != nil && d.isWatched() {
 		// If the rows fit a newer definition, the repeat must go on to the feed.
 		if err := s.refresh(ctx); err != nil || t.definition.Load() != d {
@@ -257,7 +257,7 @@ func (s *spread) repeats(ctx context.Context, t *entry, rows *scan.Batch, shape 
 }
 
 // read runs a query, and again if the table's definition proves outdated.
-func (s *spread) read(ctx context.Context, t *entry, run func(fanout.Table) error) error {
+func (s *clustered) read(ctx context.Context, t *entry, run func(fanout.Table) error) error {
 	for {
 		d := t.definition.Load()
 		if err := run(t.at(d)); !errors.Is(err, fanout.ErrOutdated) {
@@ -269,7 +269,7 @@ func (s *spread) read(ctx context.Context, t *entry, run func(fanout.Table) erro
 	}
 }
 
-func (s *spread) rows(ctx context.Context, t *entry, q *query.Query, yield func(*table.Batch, error) bool) error {
+func (s *clustered) rows(ctx context.Context, t *entry, q *query.Query, yield func(*table.Batch, error) bool) error {
 	wanted := true
 	err := s.read(ctx, t, func(t fanout.Table) error {
 		return s.engine.Rows(ctx, t, q, func(batch *table.Batch) bool {
@@ -283,7 +283,7 @@ func (s *spread) rows(ctx context.Context, t *entry, q *query.Query, yield func(
 	return err
 }
 
-func (s *spread) count(ctx context.Context, t *entry, q *query.Query) (n int64, err error) {
+func (s *clustered) count(ctx context.Context, t *entry, q *query.Query) (n int64, err error) {
 	err = s.read(ctx, t, func(t fanout.Table) (err error) {
 		n, err = s.engine.Count(ctx, t, q)
 		return err
@@ -291,7 +291,7 @@ func (s *spread) count(ctx context.Context, t *entry, q *query.Query) (n int64, 
 	return n, err
 }
 
-func (s *spread) facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error) {
+func (s *clustered) facts(ctx context.Context, t *entry, writer string) (fanout.Facts, error) {
 	facts, err := fanout.Inspect(ctx, s.cluster, t.id, writer)
 	// Programs describe a table before they query it, also with any replica or in shards that are well.
 	if writer == "" && errors.Is(err, fault.NoMajority) {
@@ -301,19 +301,19 @@ func (s *spread) facts(ctx context.Context, t *entry, writer string) (fanout.Fac
 }
 
 // everyReplica first makes sure that every shard can be reached.
-func (s *spread) everyReplica(ctx context.Context, t *entry, do func(context.Context, uint64) error) error {
+func (s *clustered) everyReplica(ctx context.Context, t *entry, do func(context.Context, uint64) error) error {
 	if _, err := fanout.Inspect(ctx, s.cluster, t.id, ""); err != nil {
 		return err
 	}
 	return do(ctx, t.id)
 }
 
-func (s *spread) compact(ctx context.Context, t *entry) error {
+func (s *clustered) compact(ctx context.Context, t *entry) error {
 	return s.everyReplica(ctx, t, s.cluster.Compact)
 }
 
-func (s *spread) check(ctx context.Context, t *entry) error {
+func (s *clustered) check(ctx context.Context, t *entry) error {
 	return s.everyReplica(ctx, t, s.cluster.Check)
 }
 
-func (s *spread) close() error { return s.cluster.Close() }
+func (s *clustered) close() error { return s.cluster.Close() }
