@@ -15,7 +15,7 @@ type File interface {
 // It returns errors.ErrUnsupported where the system's cache cannot be bypassed.
 func MeasureFile(file File, size int64) (Profile, error) {
 	buffer := make([]byte, LargestRead)
-	return Measure(size, func(extent Extent) (time.Duration, error) {
+	return measure(size, func(extent Extent) (time.Duration, error) {
 		if err := Evict(file); err != nil {
 			return 0, err
 		}

@@ -72,7 +72,7 @@ func TestPlanBridgesOnlyGapsThatPay(t *testing.T) {
 
 func TestMeasureSeesThroughStalls(t *testing.T) {
 	reads := 0
-	profile, err := Measure(8<<20, func(e Extent) (time.Duration, error) {
+	profile, err := measure(8<<20, func(e Extent) (time.Duration, error) {
 		if reads++; reads%5 == 0 {
 			return time.Second, nil
 		}

@@ -50,9 +50,9 @@ func (p *pricer) advance(bytes int64) {
 	p.fixed, p.limit = float64(low.Nanos)-p.slope*float64(low.Bytes), high.Bytes
 }
 
-// Measure profiles a disk by reading from a file on it, of at least twice [LargestRead].
+// measure profiles a disk by reading from a file on it, of at least twice [LargestRead].
 // timedRead must fetch the bytes from the device, not from a cache.
-func Measure(fileSize int64, timedRead func(Extent) (time.Duration, error)) (Profile, error) {
+func measure(fileSize int64, timedRead func(Extent) (time.Duration, error)) (Profile, error) {
 	const smallest, rounds = 4 << 10, 5
 	var profile Profile
 	for size := int64(smallest); size <= LargestRead; size *= 4 {

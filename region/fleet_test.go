@@ -91,7 +91,7 @@ func (f *fleet) append(rows []table.Row) {
 }
 
 func (f *fleet) delete(s query.Selection) {
-	_, err := f.shard.Delete(f.t.Context(), filterOf(s), query.RetryKey{})
+	_, err := f.shard.DeleteIf(f.t.Context(), filterOf(s), query.RetryKey{}, func() bool { return true })
 	Must(f.t, err)
 	f.model = f.model.Delete(s)
 }

@@ -24,15 +24,11 @@ func (s *Shard) Put(ctx context.Context, rows *scan.Batch, key query.RetryKey) e
 	return s.add(ctx, c)
 }
 
-// Delete removes the rows that match, and returns their number.
-func (s *Shard) Delete(ctx context.Context, filter *scan.Filter, key query.RetryKey) (int64, error) {
-	return s.DeleteIf(ctx, filter, key, func() bool { return true })
-}
-
 // ErrOutdated says that a filter was made for a schema that has changed since.
 var ErrOutdated = errors.New("the filter is out of date")
 
-// DeleteIf is Delete, but fails with [ErrOutdated] unless the filter is still current when its turn comes.
+// DeleteIf removes the rows that match, and returns their number.
+// It fails with [ErrOutdated] unless the filter is still current when its turn comes.
 func (s *Shard) DeleteIf(ctx context.Context, filter *scan.Filter, key query.RetryKey, current func() bool) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err

@@ -60,7 +60,7 @@ func TestPlacementKeepsToTheModelsGroups(t *testing.T) {
 		g := [Copies]uint64(slices.Sorted(slices.Values(shard.Voters)))
 		groups[g], fatal[[2]uint64{g[0], g[1]}], fatal[[2]uint64{g[0], g[2]}], fatal[[2]uint64{g[1], g[2]}] = true, true, true, true
 	}
-	most, chance := MostGroups(servers, shards), float64(len(fatal))/(servers*(servers-1)/2)
+	most, chance := mostGroups(servers, shards), float64(len(fatal))/(servers*(servers-1)/2)
 	t.Logf("%d groups for the model's %d, after %d copies; two servers down put a shard out of reach with the chance %.2f", len(groups), most, s.copies, chance)
 	if len(groups) > most*3/2 || chance > 0.6 {
 		t.Error("there are too many groups")

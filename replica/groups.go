@@ -2,10 +2,10 @@ package replica
 
 import "slices"
 
-// MostGroups returns how many different sets of three servers the shards should use. With two servers down, so many groups
+// mostGroups returns how many different sets of three servers the shards should use. With two servers down, so many groups
 // keep the share that is out of reach within twice the least that any number could, and make it least likely that any is.
 // A hot region needs other servers to pass to, so each server may always be in nine groups.
-func MostGroups(servers, shards int) int {
+func mostGroups(servers, shards int) int {
 	o := Outage{Servers: servers, Failed: 2, Blocks: shards, Fatal: 2}
 	return max(o.FewestGroups(2*o.ExpectedShare()), Copies*servers)
 }
@@ -20,7 +20,7 @@ type groups struct {
 
 func newGroups(servers, shards int) groups {
 	if servers > Copies {
-		if most := MostGroups(servers, shards); most < min(shards, servers*(servers-1)*(servers-2)/6) {
+		if most := mostGroups(servers, shards); most < min(shards, servers*(servers-1)*(servers-2)/6) {
 			return groups{most, map[home]int{}, map[[2]int][]int{}}
 		}
 	}

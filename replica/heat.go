@@ -14,10 +14,10 @@ const (
 	sustain, step = 2 * time.Second, 400 * time.Millisecond
 	// Decisions come in spells of this length. Until the next may begin, only a server above grossFactor times the mean is hot.
 	spell, betweenSpells, grossFactor = 5 * time.Second, 15 * time.Second, 2
-	// Settling is how long after a decision nothing is copied to even things out.
-	Settling = 30 * time.Second
-	// Cooling is how long a shard must be cold before it may rejoin its neighbours' region.
-	Cooling = time.Minute
+	// settling is how long after a decision nothing is copied to even things out.
+	settling = 30 * time.Second
+	// cooling is how long a shard must be cold before it may rejoin its neighbours' region.
+	cooling = time.Minute
 	// mostCopiesForLoad may be under way at a time.
 	mostCopiesForLoad = 4
 )
@@ -64,13 +64,13 @@ type Thermostat struct {
 
 	hotSince           map[uint64]time.Duration
 	decidedAt, spellAt time.Duration
-	// freeAt is when Settling last began.
+	// freeAt is when settling last began.
 	freeAt time.Duration
 }
 
 // IsSettling reports whether a decision that copied nothing is recent.
 func (t *Thermostat) IsSettling(now time.Duration) bool {
-	return t.freeAt > 0 && now-t.freeAt < Settling
+	return t.freeAt > 0 && now-t.freeAt < settling
 }
 
 // heat is the load of each server, as the decisions so far will leave it.
@@ -117,7 +117,7 @@ func (t *Thermostat) Decide(now time.Duration, servers []Server, shards []Shard,
 			t.spellAt = now
 		}
 		// Small corrections must not keep a new server from getting its share.
-		if d.Remedy != Copy && (gross || t.freeAt == 0 || now-t.freeAt > 3*Settling) {
+		if d.Remedy != Copy && (gross || t.freeAt == 0 || now-t.freeAt > 3*settling) {
 			t.freeAt = now
 		}
 	}
@@ -135,7 +135,7 @@ func (t *Thermostat) measure(now time.Duration, servers []Server, shards []Shard
 	if t.Holds == nil {
 		t.Holds, t.hotSince = map[Name]Hold{}, map[uint64]time.Duration{}
 	}
-	maps.DeleteFunc(t.Holds, func(_ Name, hold Hold) bool { return now-hold.warmAt > Cooling })
+	maps.DeleteFunc(t.Holds, func(_ Name, hold Hold) bool { return now-hold.warmAt > cooling })
 	h := &heat{
 		Thermostat: t, now: now, shards: shards, loads: loads, owners: make([]uint64, len(shards)),
 		up: map[uint64]bool{}, rate: map[uint64]float64{}, fresh: map[uint64]float64{}, warm: map[uint64][]int{},
@@ -228,7 +228,7 @@ func (h *heat) relieve(server uint64) (decisions []Decision) {
 		return nil
 	}
 	slices.SortFunc(own, func(a, b int) int { return int(1000 * (h.loads[b].Rate - h.loads[a].Rate)) })
-	hottest, l, settled := own[0], h.loads[own[0]], h.now-max(h.freeAt, h.hotSince[server]) >= Settling
+	hottest, l, settled := own[0], h.loads[own[0]], h.now-max(h.freeAt, h.hotSince[server]) >= settling
 	switch _, halfFits := h.taker(hottest, l.Rate/2); {
 	case l.Middle != 0 && halfFits && l.Rate > h.rate[server]/10:
 		return []Decision{{Split, own[:1], why}}

@@ -135,7 +135,7 @@ func TestAHotSpotIsSharedOutAndThenRejoined(t *testing.T) {
 		}
 	}
 	w.below = func(float64) float64 { return 0 }
-	w.pass(Cooling + 3*time.Minute)
+	w.pass(cooling + 3*time.Minute)
 	if len(w.Holds) > 0 || w.census().regions > 2*regions {
 		t.Errorf("cold again, there are %d holds and %d regions, which were %d", len(w.Holds), w.census().regions, regions)
 	}

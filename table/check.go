@@ -87,7 +87,7 @@ func (b *Batch) CheckShape() error {
 			return fault.Invalid.Errorf("column %q has %d rows, but %q has %d", c.Name, c.Len(), b.Columns[0].Name, b.Len())
 		case len(c.Nulls) != 0 && len(c.Nulls) != c.Len():
 			return fault.Invalid.Errorf("column %q has %d rows, but %d entries in Nulls", c.Name, c.Len(), len(c.Nulls))
-		case c.Type == Untyped && !c.AllNull():
+		case c.Type == Untyped && !c.allNull():
 			return fault.Invalid.Errorf("column %q has no type, so all of its rows must be null", c.Name)
 		}
 		seen[Fold(c.Name)] = true
@@ -116,7 +116,7 @@ func (c *Column) tidied(emptyIsNull bool) Column {
 			out.Nulls[i] = c.IsNull(i) || c.Type == Float && math.IsNaN(c.Floats[i]) || c.Type == Text && c.Texts[i] == ""
 		}
 	}
-	if out.AllNull() {
+	if out.allNull() {
 		return Column{Name: c.Name, Nulls: out.Nulls}
 	}
 	out.Ints, out.Floats, out.Texts = zeroNulls(c.Ints, out.Nulls), zeroNulls(c.Floats, out.Nulls), zeroNulls(c.Texts, out.Nulls)

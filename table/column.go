@@ -35,8 +35,8 @@ func (c *Column) Len() int {
 // IsNull reports whether a row has no value.
 func (c *Column) IsNull(row int) bool { return len(c.Nulls) > 0 && c.Nulls[row] }
 
-// AllNull reports whether no row has a value.
-func (c *Column) AllNull() bool { return len(c.Nulls) == c.Len() && !slices.Contains(c.Nulls, false) }
+// allNull reports whether no row has a value.
+func (c *Column) allNull() bool { return len(c.Nulls) == c.Len() && !slices.Contains(c.Nulls, false) }
 
 // Value returns a row's value: nil, or an int64, float64, string, bool, time.Time or jsontext.Value.
 func (c *Column) Value(row int) any {

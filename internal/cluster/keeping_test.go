@@ -50,7 +50,7 @@ func TestAReplicaThatRotsOrDiffersIsRebuilt(t *testing.T) {
 	Must(t, err)
 	lost := scan.All()
 	lost.ID = "bus"
-	deleted, err := node.Shards()[0].Delete(ctx, lost, query.RetryKey{})
+	deleted, err := node.Shards()[0].DeleteIf(ctx, lost, query.RetryKey{}, func() bool { return true })
 	if Must(t, errors.Join(err, node.Close())); deleted == 0 {
 		t.Fatal("no row was taken from the replica")
 	}
