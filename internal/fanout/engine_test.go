@@ -108,6 +108,19 @@ var kinds = []query.Query{
 	{Visits: &query.Visits{}, Shape: corner},
 }
 
+func TestTheNearestOfTheLatestAreFoundWithoutGatheringAll(t *testing.T) {
+	m := fleet(t, 30_000, 5, eachSecond)
+	for i := range 60 {
+		if i == 30 {
+			for _, sh := range m.tables[m.table("t").ID] {
+				sh.server = 0
+			}
+		}
+		nearest := &query.Nearest{Lon: 7.9 + 1.2*m.random.Float64(), Lat: 46.9 + 1.2*m.random.Float64(), K: []int{1, 5, 40, 5000}[i%4], Planar: i%5 < 2}
+		m.agree(query.Query{Latest: true, Nearest: nearest, Where: []string{"", "n % 3 = 0", "n % 1000 = 0"}[i%3]})
+	}
+}
+
 func TestSlicesSurviveFailures(t *testing.T) {
 	const rows = 3000
 	m := fleet(t, rows, 4, func(row int) time.Time {

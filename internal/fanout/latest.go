@@ -3,6 +3,7 @@ package fanout
 import (
 	"slices"
 
+	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/exec"
 	"github.com/pyro/pyro/internal/group"
 	"github.com/pyro/pyro/internal/latest"
@@ -16,37 +17,34 @@ import (
 // between the two rounds is not lost.
 
 // hasRivals reports whether candidates are filtered. If not, they are all there is to know.
-func hasRivals(f *scan.Filter) bool { return f.ID == "" && (f.Shape != nil || f.Where != nil) }
+func hasRivals(f *scan.Filter, area geom.Shape) bool {
+	return f.ID == "" && (area != nil || f.Where != nil)
+}
 
 // runLatest gathers the newest rows, and runs the rest of the query on them here.
 func (c *coordinator) runLatest() error { return c.withNewest(group.Share{}, c.plan, c.take) }
 
 // withNewest gives a plan the newest rows of a share of the ids, and uses it.
-func (c *coordinator) withNewest(ids group.Share, p *plan.Plan, use func(*plan.Plan) error) (err error) {
-	t, sites := task{kind: latestCandidates, share: ids, step: plan.Step{Read: p.Needs(c.counting())}}, c.sites
-	newest := latest.NewSet(ids.HasText, t.step.Read, c.Memory)
-	defer newest.Close()
-	twoRounds := hasRivals(&p.Filter)
-	if twoRounds {
-		sites = c.sitesOfArea()
-	}
-	if err := c.gatherRows(sites, c.query, t, newest); err != nil {
-		return err
-	}
-	if keys := keysOf(newest); twoRounds && keys.Len() > 0 {
+func (c *coordinator) withNewest(ids group.Share, p *plan.Plan, use func(*plan.Plan) error) error {
+	read := p.Needs(c.counting())
+	return p.OnNewest(ids, read, use, func(area geom.Shape, newest *latest.Set) error {
+		t, sites, q := task{kind: latestCandidates, share: ids, step: plan.Step{Read: read}}, c.sites, *c.query
+		twoRounds := hasRivals(&p.Filter, area)
+		if q.Nearest != nil {
+			q.Shape = area
+		}
+		if twoRounds {
+			sites = narrow(sites, touching(spansAround(area)))
+		}
+		if err := c.gatherRows(sites, &q, t, newest); err != nil || !twoRounds || newest.Rows().Len() == 0 {
+			return err
+		}
 		const taskBytes = 2 << 20
-		err = inParts(keys, taskBytes, func(keys *table.Batch) error {
+		return inParts(keysOf(newest), taskBytes, func(keys *table.Batch) error {
 			t.kind, t.step.IDs = latestRivals, keys
 			return c.gatherRows(c.sites, c.timesOnly(), t, newest)
 		})
-	}
-	if err == nil {
-		p.Parts, err = newest.Parts()
-	}
-	if err != nil {
-		return err
-	}
-	return use(p)
+	})
 }
 
 func keysOf(set *latest.Set) *table.Batch {
@@ -54,7 +52,7 @@ func keysOf(set *latest.Set) *table.Batch {
 }
 
 // runWholeLatest is runLatest for a server that has all of a table's shards.
-func (h *holder) runWholeLatest(r *result) (err error) {
+func (h *holder) runWholeLatest(r *result) error {
 	f := &h.plan.Filter
 	if len(h.pins) == 1 {
 		return h.withLatest(h.pins[0], f, func(parts []exec.Part) error {
@@ -63,25 +61,19 @@ func (h *holder) runWholeLatest(r *result) (err error) {
 		})
 	}
 	read := h.plan.Needs(r.counting())
-	newest := latest.NewSet(group.Share{}.HasText, read, h.memory)
-	defer newest.Close()
-	if err = h.addCandidates(read, newest); err == nil && hasRivals(f) {
-		err = h.addRivals(keysOf(newest), read, newest)
-	}
-	if err == nil {
-		h.plan.Parts, err = newest.Parts()
-	}
-	if err != nil {
-		return err
-	}
-	return r.take(h.plan)
+	return h.plan.OnNewest(group.Share{}, read, r.take, func(area geom.Shape, newest *latest.Set) error {
+		if err := h.addCandidates(area, read, newest); err != nil || !hasRivals(f, area) {
+			return err
+		}
+		return h.addRivals(keysOf(newest), read, newest)
+	})
 }
 
 func (h *holder) sendLatest(t *task, out *replies) (err error) {
 	newest := latest.NewSet(t.share.HasText, t.step.Read, h.memory)
 	defer newest.Close()
 	if t.kind == latestCandidates {
-		err = h.addCandidates(t.step.Read, newest)
+		err = h.addCandidates(h.plan.Filter.Shape, t.step.Read, newest)
 	} else {
 		err = h.addRivals(t.step.IDs, t.step.Read, newest)
 	}
@@ -104,9 +96,9 @@ func (h *holder) feed(parts []exec.Part, f *scan.Filter, read []scan.Column, set
 	return exec.Feed(h.ctx, parts, f, read, h.query.Stats, func() exec.Sink { return set })
 }
 
-func (h *holder) addCandidates(read []scan.Column, set *latest.Set) (err error) {
+func (h *holder) addCandidates(shape geom.Shape, read []scan.Column, set *latest.Set) (err error) {
 	f, area := h.plan.Filter, everywhere
-	if !hasRivals(&f) {
+	if f.Shape = shape; !hasRivals(&f, shape) {
 		f.Shape, f.Where = nil, nil
 	} else if area = spansAround(f.Shape); f.Where != nil {
 		f.Where = lenient{f.Where}
