@@ -108,6 +108,13 @@ func (p *geoJSONParser) part() error {
 
 func (p *geoJSONParser) line() error { return p.positions("a line, which is a list of positions") }
 
+func (p *geoJSONParser) point() error {
+	if err := p.position(); err != nil {
+		return err
+	}
+	return p.endRing()
+}
+
 func (p *geoJSONParser) positions(what string) error {
 	start := p.offset()
 	if err := p.array(what, p.position); err != nil {

@@ -35,15 +35,25 @@ func (p *geoJSONParser) object(o *geoJSONObject) error {
 	if err := p.each(jsontext.KindBeginObject, jsontext.KindEndObject, "a geometry or a feature", func() error { return p.member(o) }); err != nil {
 		return err
 	}
-	switch kind := strings.ToLower(o.kind); {
+	kind := strings.ToLower(o.kind)
+	element := strings.TrimPrefix(kind, "multi")
+	isSpot := p.spots != nil && (element == "point" || element == "linestring")
+	if isSpot && o.coordinates != nil {
+		o.coordinates.rings = p.spots
+	}
+	switch {
 	case kind == "feature" || kind == "featurecollection" || kind == "geometrycollection":
 		return nil
 	case kind == "":
 		return p.place(start, fault.Invalid.Errorf(`the object has no "type"`))
-	case strings.TrimPrefix(kind, "multi") != p.element():
+	case element != p.element() && !isSpot:
 		return p.place(start, p.wrongType(o.kind))
 	case o.coordinates == nil:
 		return p.place(start, fault.Invalid.Errorf(`the %s has no "coordinates"`, o.kind))
+	case kind == "point":
+		return o.coordinates.point()
+	case kind == "multipoint":
+		return o.coordinates.array("a list of positions", o.coordinates.point)
 	case kind == "linestring":
 		return o.coordinates.line()
 	case kind == "multilinestring":

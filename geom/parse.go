@@ -2,6 +2,7 @@ package geom
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -59,11 +60,14 @@ func placeError(format, before string, err error) error {
 	return fmt.Errorf("%s, line %d, column %d: %w", format, strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, err)
 }
 
+// ErrNoArea is in the error for a point or a line where a polygon is needed.
+var ErrNoArea = errors.New("has no area; the shape must be made of polygons")
+
 // wrongType says why a geometry of this type cannot be used.
 func (s *rings) wrongType(name string) error {
 	switch kind := strings.TrimPrefix(strings.ToUpper(name), "MULTI"); {
 	case !s.open && (kind == "POINT" || kind == "LINESTRING"):
-		return fault.Invalid.Errorf("a %s has no area; the shape must be made of polygons", name)
+		return fault.Invalid.Errorf("a %s %w", name, ErrNoArea)
 	case s.open && (kind == "POINT" || kind == "POLYGON"):
 		return fault.Invalid.Errorf("a %s is not a line; a corridor must follow linestrings", name)
 	}

@@ -26,6 +26,8 @@ type rings struct {
 	ringEnds []int32 // in vertices
 	partEnds []int32 // in ringEnds
 	open     bool    // they are the lines of a corridor, and stay as they were given
+	// spots, if set, takes the points and lines that stand among polygons. A point is a line of one vertex.
+	spots *rings
 }
 
 // extent returns the half-open range of item i, given where each item ends.

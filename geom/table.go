@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pyro/pyro/fault"
@@ -25,6 +26,8 @@ var (
 	wktStart   = regexp.MustCompile(`^(?i)\s*(SRID\s*=|GEOMETRYCOLLECTION|[a-z ]+(\s*\([\s(]*[-+.\d]| EMPTY))`)
 	wktField   = regexp.MustCompile(`^(?i)(SRID=\d+;)?` + wktTypes + `[ ZM]*\(`)
 	pointField = regexp.MustCompile(`^(?i)(SRID=\d+;)?POINT`)
+	lonHeading = regexp.MustCompile(`^(?i)(longitude|long?|lng|x)$`)
+	latHeading = regexp.MustCompile(`^(?i)(latitude|lat|y)$`)
 	// psqlFrame is a line that psql puts above or below the rows.
 	psqlFrame = regexp.MustCompile(`^(-[-+]*|\(\d+ rows?\))?$`)
 )
@@ -34,6 +37,7 @@ type tableLayout struct {
 	separator rune
 	column    int
 	names     []string // nil without a header
+	lonLat    []int    // the columns of a point, in a table without WKT
 }
 
 func head[T string | []byte](text T) T { return text[:min(len(text), tableHeadBytes)] }
@@ -43,6 +47,7 @@ func findTable(text []byte) (layout tableLayout, found bool) {
 	if wktStart.Match(head(text)) && !bytes.Contains(firstLine, []byte("|")) {
 		return layout, false
 	}
+	var points tableLayout
 	for _, separator := range "|\t,;" {
 		layout = tableLayout{separator: separator}
 		for row, rows := 0, layout.rows(text); row < tableHeadRows; row++ {
@@ -59,8 +64,12 @@ func findTable(text []byte) (layout tableLayout, found bool) {
 				layout.names = fields
 			}
 		}
+		lon, lat := slices.IndexFunc(layout.names, lonHeading.MatchString), slices.IndexFunc(layout.names, latHeading.MatchString)
+		if lon >= 0 && lat >= 0 {
+			points = tableLayout{separator: separator, column: max(lon, lat), names: layout.names, lonLat: []int{lon, lat}}
+		}
 	}
-	return layout, false
+	return points, points.lonLat != nil && !hexShape.Match(head(text)) // beside a shape, a point is only its label
 }
 
 // shapeColumn passes over a point, such as a centroid, if there is any other shape.
@@ -110,6 +119,8 @@ func (s *rings) readTable(text []byte, t tableLayout, zones *zoneReader) error {
 			continue
 		case t.column >= len(fields):
 			err = fault.Invalid.Errorf("the row ends before its shape")
+		case t.lonLat != nil:
+			err = s.readPoint(fields[t.lonLat[0]], fields[t.lonLat[1]])
 		case fields[t.column] != "":
 			err = s.readWKT(fields[t.column], nil)
 		}
@@ -123,12 +134,28 @@ func (s *rings) readTable(text []byte, t tableLayout, zones *zoneReader) error {
 	}
 }
 
+// readPoint takes either decimal mark.
+func (s *rings) readPoint(lon, lat string) error {
+	if s.spots == nil {
+		return s.wrongType("point")
+	}
+	x, lonErr := strconv.ParseFloat(strings.Replace(lon, ",", ".", 1), 64)
+	y, latErr := strconv.ParseFloat(strings.Replace(lat, ",", ".", 1), 64)
+	if lonErr != nil || latErr != nil {
+		return fault.Invalid.Errorf("%.40q and %.40q are not a longitude and a latitude", lon, lat)
+	}
+	if err := s.spots.addVertex(Point{x, y}); err != nil {
+		return err
+	}
+	return s.spots.endRing()
+}
+
 func (t tableLayout) feature(fields []string) *geoJSONObject {
 	var feature geoJSONObject
 	properties := map[string]string{}
 	for i, field := range fields {
 		switch {
-		case i == t.column:
+		case i == t.column || slices.Contains(t.lonLat, i):
 		case t.names == nil && len(fields) == 2:
 			properties["name"] = field
 		case i < len(t.names):

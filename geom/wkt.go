@@ -118,7 +118,15 @@ func (p *wktParser) geometry(depth int) error {
 	}
 	var member func() error
 	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(p.token), "M"), "Z")
+	element := strings.TrimPrefix(name, "MULTI")
+	isSpot := p.spots != nil && (element == "POINT" || element == "LINESTRING")
+	if isSpot {
+		defer func(area *rings) { p.rings = area }(p.rings)
+		p.rings = p.spots
+	}
 	switch {
+	case isSpot && element == "POINT":
+		member = p.point
 	case p.open && name == "LINESTRING":
 		p.beginGeometry()
 		return p.readRing()
@@ -171,6 +179,21 @@ func (p *wktParser) readRing() error {
 		return err
 	}
 	return p.blame(start, p.endRing())
+}
+
+// point allows for brackets, which the members of a MULTIPOINT may have.
+func (p *wktParser) point() error {
+	if p.token == "(" || strings.EqualFold(p.token, "EMPTY") {
+		return p.list(p.barePoint)
+	}
+	return p.barePoint()
+}
+
+func (p *wktParser) barePoint() error {
+	if err := p.position(); err != nil {
+		return err
+	}
+	return p.endRing()
 }
 
 func (p *wktParser) position() error {

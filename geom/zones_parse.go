@@ -17,15 +17,34 @@ import (
 // If nameProperty is empty, the name is the property "name" or "zone", or else the feature's id,
 // or else its position, counted from 1.
 func ParseZones(data []byte, nameProperty string) (*Zones, error) {
-	r := zoneReader{property: nameProperty}
-	if err := new(rings).read(data, &r); err != nil {
+	return ZoneOptions{NameProperty: nameProperty}.Parse(data)
+}
+
+// ZoneOptions says how a text becomes zones.
+type ZoneOptions struct {
+	// NameProperty is as for [ParseZones].
+	NameProperty string
+	// Buffer, if above zero, adds to each zone all that is within so many metres of it. A point becomes
+	// a circle and a line a corridor, and a table may have columns lon and lat in place of WKT.
+	Buffer float64
+}
+
+// Parse is [ParseZones] with these options.
+func (o ZoneOptions) Parse(data []byte) (*Zones, error) {
+	r, area := zoneReader{ZoneOptions: o}, rings{}
+	if o.Buffer > 0 {
+		area.spots = &rings{open: true}
+	} else if o.Buffer != 0 {
+		return nil, fault.Invalid.Errorf("the zones' buffer, %v m, is not a distance", o.Buffer)
+	}
+	if err := area.read(data, &r); err != nil {
 		return nil, err
 	}
 	return NewZones(r.zones)
 }
 
 type zoneReader struct {
-	property string
+	ZoneOptions
 	zones    []Zone
 	vertices int
 }
@@ -37,23 +56,55 @@ func (r *zoneReader) take(area *rings, feature *geoJSONObject) error {
 	if err != nil {
 		return fmt.Errorf("feature %d %w", position, err)
 	}
-	if len(area.partEnds) == 0 {
+	shapes, err := r.shapes(area)
+	if err != nil {
+		return fmt.Errorf("feature %d, %.80q: %w", position, name, err)
+	} else if len(shapes) == 0 {
 		return fault.Invalid.Errorf("feature %d, %.80q, has no area; a zone must be made of polygons", position, name)
 	}
-	if r.vertices += area.count(); r.vertices > MaxVertices {
+	shape := merge(shapes)
+	if r.vertices += vertexCount(shape); r.vertices > MaxVertices {
 		return errTooManyZoneVertices
 	}
-	var own rings
-	own.addParts(area)
-	r.zones = append(r.zones, Zone{name, newPolygon(own)})
-	*area = rings{vertices: area.vertices[:0], ringEnds: area.ringEnds[:0], partEnds: area.partEnds[:0]}
+	r.zones = append(r.zones, Zone{name, shape})
+	*area = rings{vertices: area.vertices[:0], ringEnds: area.ringEnds[:0], partEnds: area.partEnds[:0], spots: area.spots}
 	return nil
+}
+
+// shapes returns the prepared shapes that make up a feature's zone, and empties its spots.
+func (r *zoneReader) shapes(area *rings) (shapes []Shape, err error) {
+	if len(area.partEnds) > 0 {
+		var own rings
+		own.addParts(area)
+		shapes = append(shapes, newPolygon(own))
+	}
+	if area.spots == nil {
+		return shapes, nil
+	}
+	lines := rings{open: true}
+	for _, from := range []*rings{area, area.spots} {
+		for i := range from.ringEnds {
+			if ring := from.ring(i); len(ring) > 1 {
+				lines.vertices = append(lines.vertices, ring...)
+				lines.ringEnds = append(lines.ringEnds, int32(len(lines.vertices)))
+			} else if circle, err := Prepare(Circle{ring[0], r.Buffer}); err != nil {
+				return nil, err
+			} else {
+				shapes = append(shapes, circle)
+			}
+		}
+	}
+	if *area.spots = (rings{open: true}); len(lines.ringEnds) == 0 {
+		return shapes, nil
+	}
+	corridor, err := lines.corridor(r.Buffer)
+	return append(shapes, corridor), err
 }
 
 func (r *zoneReader) name(feature *geoJSONObject, position int) (string, error) {
 	var properties map[string]jsontext.Value
 	_ = json.Unmarshal(feature.properties, &properties, lenientJSON) // anything but an object has none
-	if r.property == "" {
+	if r.NameProperty == "" {
 		for _, value := range []jsontext.Value{property(properties, "name"), property(properties, "zone"), feature.id} {
 			if name, _ := asName(value); name != "" {
 				return name, nil
@@ -61,8 +112,8 @@ func (r *zoneReader) name(feature *geoJSONObject, position int) (string, error) 
 		}
 		return strconv.Itoa(position), nil
 	}
-	value := property(properties, r.property)
-	if value == nil && strings.EqualFold(r.property, "id") {
+	value := property(properties, r.NameProperty)
+	if value == nil && strings.EqualFold(r.NameProperty, "id") {
 		value = feature.id
 	}
 	name, ok := asName(value)
@@ -70,11 +121,11 @@ func (r *zoneReader) name(feature *geoJSONObject, position int) (string, error) 
 	case ok:
 		return name, nil
 	case value != nil:
-		return "", fault.Invalid.Errorf("has %.40s as its %q; a zone's name must be text or a number", value, r.property)
+		return "", fault.Invalid.Errorf("has %.40s as its %q; a zone's name must be text or a number", value, r.NameProperty)
 	case len(properties) == 0:
-		return "", fault.Invalid.Errorf("has no property %q, nor any other", r.property)
+		return "", fault.Invalid.Errorf("has no property %q, nor any other", r.NameProperty)
 	}
-	return "", fault.Invalid.Errorf("has no property %q; it has %.1000s", r.property, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
+	return "", fault.Invalid.Errorf("has no property %q; it has %.1000s", r.NameProperty, strings.Join(slices.Sorted(maps.Keys(properties)), ", "))
 }
 
 // property prefers the very spelling of name, and then the first in byte order.

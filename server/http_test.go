@@ -84,6 +84,14 @@ func TestEveryKindOfBodyGivesTheSameRows(t *testing.T) {
 	answers(t, send(t, s, "DELETE /v1/tables/csv/rows?id=a", `{"to":"2000-01-01"}`), 400, "no body")
 }
 
+func TestZonesAroundPoints(t *testing.T) {
+	s := start(t, Config{})
+	const port = `{"type":"Feature","id":"port","geometry":{"type":"Point","coordinates":[1.001,2]}}`
+	answers(t, send(t, s, "POST /v1/tables/t/rows", onePoint), 200)
+	answers(t, send(t, s, "POST /v1/tables/t/visits?buffer=1km", port), 200, `"zone":"port"`)
+	answers(t, send(t, s, "POST /v1/tables/t/visits", port), 400, "buffer")
+}
+
 func TestAFailureMidwayBreaksTheBody(t *testing.T) {
 	s, c := withTrips(t, Config{})
 	if whole := answers(t, send(t, s, "GET /v1/tables/trips/rows?format=csv", ""), 200); strings.Count(whole, "\n") != tripRows+1 {

@@ -10,7 +10,7 @@ var (
 		{"circle", "rows in a circle, `LON,LAT,RADIUS`, the radius like 500m or 2km", func(q *Question) any { return &q.circle }},
 		{"within", "rows in a `polygon`: WKT, GeoJSON, or a file of either or of GeoParquet", func(q *Question) any { return &q.within }},
 		{"along", "rows near a `line`: WKT, GeoJSON, or a file of either or of GeoParquet", func(q *Question) any { return &q.along }},
-		{"buffer", "the `distance` from the line of --along, like 50m", func(q *Question) any { return &q.buffer }},
+		{"buffer", "the `distance` from the line of --along, or else around each of --zones, like 50m", func(q *Question) any { return &q.buffer }},
 	}
 	filterParams = []param{
 		{"from", "rows at this `time` or later, like 2024-02-13 or '2024-02-13 08:00'", func(q *Question) any { return &q.from }},
@@ -24,7 +24,7 @@ var (
 		{"max-age", "with --latest, leave out ids that have been silent for longer, like 10m or 2d", func(q *Question) any { return (*Duration)(&q.Query.MaxAge) }},
 	}
 	zoneParams = []param{
-		{"zones", "a `file` of named polygons: GeoJSON, GeoParquet, or CSV with WKT", func(q *Question) any { return &q.zones }},
+		{"zones", "a `file` of named polygons, or with --buffer of points or lines: GeoJSON, GeoParquet, or CSV with WKT or lon and lat", func(q *Question) any { return &q.zones }},
 		{"zone-name", "the `property` that holds each zone's name", func(q *Question) any { return &q.zoneName }},
 	}
 	selectParam = param{"select", "the `columns` or expressions to print, with commas between them", func(q *Question) any { return &q.Query.Columns }}

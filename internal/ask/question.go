@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/sql"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
@@ -72,7 +71,7 @@ func (q *Question) parseSteps() (err error) {
 		}
 	}
 	if q.zones != "" {
-		asked.Zones, err = q.readShape("zones", q.zones, func(text []byte) (*geom.Zones, error) { return geom.ParseZones(text, q.zoneName) })
+		err = q.parseZones()
 	}
 	return err
 }

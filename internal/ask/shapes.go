@@ -1,7 +1,7 @@
 package ask
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -24,7 +24,9 @@ func (q *Question) parseShape() (err error) {
 			return err
 		}
 	}
-	if err := cmp.Or(q.Given.Needs("along", "buffer"), q.Given.Needs("buffer", "along")); err != nil {
+	if err := q.Given.Needs("along", "buffer"); err != nil {
+		return err
+	} else if err := q.Given.Needs("buffer", "along"); err != nil && q.zones == "" {
 		return err
 	}
 	switch {
@@ -35,12 +37,41 @@ func (q *Question) parseShape() (err error) {
 	case q.within != "":
 		return q.parsePolygon()
 	case q.along != "":
-		meters, ok := parseDistance(q.buffer)
-		if !ok {
-			return Usagef("--buffer %q is not a distance, like 50m; %s", q.buffer, distanceUnits)
+		var meters float64
+		if meters, err = q.parseBuffer(); err != nil {
+			return err
 		}
 		q.Query.Shape, err = q.readShape("along", q.along, func(text []byte) (geom.Shape, error) { return geom.ParseCorridor(text, meters) })
 	}
+	return err
+}
+
+func (q *Question) parseBuffer() (float64, error) {
+	meters, ok := parseDistance(q.buffer)
+	if !ok {
+		return 0, Usagef("--buffer %q is not a distance, like 50m; %s", q.buffer, distanceUnits)
+	}
+	return meters, nil
+}
+
+func (q *Question) parseZones() (err error) {
+	options, advice := geom.ZoneOptions{NameProperty: q.zoneName}, "For zones around points and lines, give --buffer, like 500m"
+	if q.Given.Any("along") {
+		advice = "--buffer is for the line of --along here, and not for the zones"
+	} else if q.Given.Any("buffer") {
+		if options.Buffer, err = q.parseBuffer(); err != nil {
+			return err
+		} else if options.Buffer <= 0 {
+			return Usagef("--buffer must be above 0")
+		}
+	}
+	q.Query.Zones, err = q.readShape("zones", q.zones, func(text []byte) (*geom.Zones, error) {
+		zones, err := options.Parse(text)
+		if errors.Is(err, geom.ErrNoArea) {
+			err = fmt.Errorf("%w. %s", err, advice)
+		}
+		return zones, err
+	})
 	return err
 }
 
