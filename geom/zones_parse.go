@@ -27,6 +27,8 @@ type ZoneOptions struct {
 	// Buffer, if above zero, adds to each zone all that is within so many metres of it. A point becomes
 	// a circle and a line a corridor, and a table may have columns lon and lat in place of WKT.
 	Buffer float64
+	// Unnamed, if set, is told the properties with text of the first feature that has some, yet is named by its position.
+	Unnamed func(properties []string)
 }
 
 // Parse is [ParseZones] with these options.
@@ -109,6 +111,11 @@ func (r *zoneReader) name(feature *geoJSONObject, position int) (string, error) 
 			if name, _ := asName(value); name != "" {
 				return name, nil
 			}
+		}
+		maps.DeleteFunc(properties, func(_ string, v jsontext.Value) bool { return v.Kind() != jsontext.KindString || string(v) == `""` })
+		if r.Unnamed != nil && len(properties) > 0 {
+			r.Unnamed(slices.Sorted(maps.Keys(properties)))
+			r.Unnamed = nil
 		}
 		return strconv.Itoa(position), nil
 	}

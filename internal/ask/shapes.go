@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/table"
 )
 
 var shapeNames = []string{"bbox", "circle", "within", "along"}
@@ -64,6 +65,9 @@ func (q *Question) parseZones() (err error) {
 		} else if options.Buffer <= 0 {
 			return Usagef("--buffer must be above 0")
 		}
+	}
+	options.Unnamed = func(properties []string) {
+		q.Warn("Warning: zones without a name are numbered by their position. To name them, give --zone-name with one of: %.500s.", table.ListNames(properties))
 	}
 	q.Query.Zones, err = q.readShape("zones", q.zones, func(text []byte) (*geom.Zones, error) {
 		zones, err := options.Parse(text)
