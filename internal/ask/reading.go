@@ -65,7 +65,7 @@ func (r *Reading) Parse(given Given) (err error) {
 		_, err = table.Schema{Zone: r.Zone}.Location()
 	}
 	if err == nil && r.timeFormat != "" {
-		r.TimeFormat, err = formats.ParseTimeFormat(r.timeFormat)
+		r.TimeFormat, err = formats.ParseTimeFormat(r.timeFormat, r.Zone != "")
 	}
 	if err == nil && r.encoding != "" {
 		r.Encoding, err = unpack.Encoding(r.encoding)

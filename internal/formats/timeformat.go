@@ -21,7 +21,8 @@ type TimeFormat struct {
 const serialFormat = "excel"
 
 // ParseTimeFormat takes a pattern as for strptime, or "excel" for a spreadsheet's day numbers.
-func ParseTimeFormat(pattern string) (*TimeFormat, error) {
+// Unless the user has named a zone, a pattern that ends in Z or UTC is taken at its word.
+func ParseTimeFormat(pattern string, hasZone bool) (*TimeFormat, error) {
 	f := &TimeFormat{pattern, Formatted | HasClock | Local, fmt.Errorf("is not a time in the format %q", pattern)}
 	if f.isSerial() {
 		return f, nil
@@ -38,7 +39,7 @@ func ParseTimeFormat(pattern string) (*TimeFormat, error) {
 		return nil, fault.Invalid.Errorf("the time format %q has no year and month: write it like '%%d/%%m/%%Y %%H:%%M:%%S'", pattern)
 	case back.Hour() == probe.Hour()-12:
 		return nil, fault.Invalid.Errorf("the time format %q has hours up to 12, but no %%p for AM and PM", pattern)
-	case back.Location() != time.UTC || strings.HasSuffix(pattern, "Z") || strings.HasSuffix(pattern, "UTC"):
+	case back.Location() != time.UTC, !hasZone && (strings.HasSuffix(pattern, "Z") || strings.HasSuffix(pattern, "UTC")):
 		f.form &^= Local
 	}
 	return f, nil

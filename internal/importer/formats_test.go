@@ -170,7 +170,7 @@ func TestPoints(t *testing.T) {
 }
 
 func TestSplitTimes(t *testing.T) {
-	format := func(pattern string) *formats.TimeFormat { return must(formats.ParseTimeFormat(pattern)) }
+	format := func(pattern string) *formats.TimeFormat { return must(formats.ParseTimeFormat(pattern, false)) }
 	var examples []example
 	for _, c := range []struct {
 		header, row string
@@ -215,7 +215,7 @@ func TestSplitTimes(t *testing.T) {
 	}
 	check(t, examples)
 	for _, pattern := range []string{"dd/mm/yyyy", "%H:%M", "%F %I:%M", "%F %T %Z"} {
-		if _, err := formats.ParseTimeFormat(pattern); err == nil {
+		if _, err := formats.ParseTimeFormat(pattern, false); err == nil {
 			t.Errorf("%q is taken", pattern)
 		}
 	}
