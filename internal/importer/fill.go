@@ -140,11 +140,17 @@ const misfitWords = "does not fit the table's "
 // nullOrMisfit deals with a cell that did not parse.
 func (c *converter) nullOrMisfit(i, row int) {
 	column := &c.batch.Columns[i]
-	if cell, quoting := c.sources[i].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull {
+	if cell, quoting := c.sources[i].Cell(int(c.live[row])); formats.Nullness(cell, quoting) != formats.NotNull || isUnknown(cell, quoting) {
 		c.setNull(column, row)
 	} else {
+		c.tally.noteMisfits(column.Name)
 		c.misfit(row, c.cellError(i, cell, errors.New(misfitWords+column.Type.String()+" column")))
 	}
+}
+
+// isUnknown knows words that are too likely to be meant to count as null while a column has no type.
+func isUnknown(cell []byte, quoting formats.Quoting) bool {
+	return quoting < formats.Literal && (bytes.EqualFold(cell, []byte("unknown")) || bytes.EqualFold(cell, []byte("undefined")))
 }
 
 func (c *converter) misfit(row int, reason error) {

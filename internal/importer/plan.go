@@ -25,6 +25,7 @@ const (
 
 // plan says how a file's records become rows. Converters share it, so it does not change while they work.
 type plan struct {
+	schema table.Schema
 	// oldest is the earliest time that the table takes.
 	oldest int64
 	fields []field
@@ -68,7 +69,7 @@ var (
 )
 
 func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error) {
-	p = &plan{fields: h.fields, format: options.TimeFormat, notation: new(evidence).notation(options), known: map[string]table.Type{}, counts: counts(h.Description)}
+	p = &plan{schema: schema, fields: h.fields, format: options.TimeFormat, notation: new(evidence).notation(options), known: map[string]table.Type{}, counts: counts(h.Description)}
 	if p.zone, err = options.location(schema); err != nil {
 		return nil, err
 	}

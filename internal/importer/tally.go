@@ -11,6 +11,7 @@ import (
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/formats"
+	"github.com/pyro/pyro/internal/unpack"
 	"github.com/pyro/pyro/table"
 )
 
@@ -35,12 +36,21 @@ type Tally struct {
 
 	swapped  int64 // bad rows that would be good with longitude and latitude exchanged
 	firstBad Reject
+	misfits  []string // the columns with a value that is not of their type
 	// runOns counts the rows that seem to have swallowed others, and firstRunOn is the line of one.
 	runOns, firstRunOn int64
 }
 
 // Rejected returns the number of rows set aside.
 func (t *Tally) Rejected() int64 { return t.Lacking + t.Bad }
+
+func (t *Tally) noteMisfits(columns ...string) {
+	for _, name := range columns {
+		if !slices.Contains(t.misfits, name) {
+			t.misfits = append(t.misfits, name)
+		}
+	}
+}
 
 func (t *Tally) count(rows *table.Batch, rejects []Reject) {
 	for _, reject := range rejects {
@@ -90,6 +100,7 @@ func (t *Tally) add(more *Tally) {
 	if t.Bad == 0 {
 		t.firstBad = more.firstBad
 	}
+	t.noteMisfits(more.misfits...)
 	t.runOns, t.firstRunOn = t.runOns+more.runOns, cmp.Or(t.firstRunOn, more.firstRunOn)
 	t.Rejects = append(t.Rejects, more.Rejects[:min(len(more.Rejects), shownRejects-len(t.Rejects))]...)
 	t.Rows, t.AtOrigin = t.Rows+more.Rows, t.AtOrigin+more.AtOrigin
@@ -121,9 +132,21 @@ func (f *file) hint(t *Tally) string {
 		return "say how the times are written, as with --time-format '%d/%m/%Y %Hh%M'"
 	}
 	if strings.Contains(t.firstBad.Reason, misfitWords) {
-		return "if the column holds more than one kind of value, start over with pyro table create, and make it text"
+		return "if the column holds more than one kind of value, drop the table, run `" + f.plan.createCommand(t.misfits) + "`, and import all its files again"
 	}
 	return f.swapHint(t)
+}
+
+// createCommand makes the table anew, with some columns as text.
+func (p *plan) createCommand(texts []string) string {
+	words := []string{"pyro table create", unpack.ShellWord(p.schema.Name)}
+	for _, name := range texts {
+		words = append(words, unpack.ShellWord(name+":text"))
+	}
+	if p.schema.Zone != "" {
+		words = append(words, "--tz", unpack.ShellWord(p.schema.Zone))
+	}
+	return strings.Join(words, " ")
 }
 
 func (f *file) swapHint(t *Tally) string {

@@ -18,15 +18,20 @@ func AdviseGDAL(kind, path, source string, layer ...string) error {
 		kind, strings.Join(append([]string{shellPath(target), shellPath(source)}, layer...), " "))
 }
 
-var plainPath = regexp.MustCompile(`^[\w./+-]+$`)
+var plainWord = regexp.MustCompile(`^[\w./:+-]+$`)
 
 // shellPath writes a path so that a shell passes it on as it is, and no program takes it for a flag.
 func shellPath(path string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	if plainPath.MatchString(path) {
-		return path
+	return ShellWord(path)
+}
+
+// ShellWord quotes a word for a shell, if it needs that.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
