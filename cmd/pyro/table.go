@@ -199,6 +199,9 @@ func (a *app) alterCommand() *cobra.Command {
 					return err
 				}
 				a.say("Altered table %q.", args[0])
+				if change.Zone != nil {
+					a.say("Stored times stay the same instants. If they were read in the wrong zone, import them into a new table with --tz.")
+				}
 				return nil
 			})
 		},

@@ -236,6 +236,9 @@ func (j *Job) importFile(ctx context.Context, source *source, rejects *rejectFil
 	if tooMany, ok := errors.AsType[*rejectsError](err); ok {
 		tooMany.file = report.RejectsFile
 	}
+	if info == nil && j.Zone == "" {
+		report.Notes = append(report.Notes, f.zoneNotes()...)
+	}
 	if err == nil && j.Finished != nil {
 		j.Finished(report)
 	}

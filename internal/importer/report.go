@@ -1,7 +1,9 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,6 +79,23 @@ func (f *file) notes(t *Tally) (notes []string) {
 		notes = append(notes, hint)
 	}
 	return notes
+}
+
+// zoneNotes is for a file that gives a new table the default zone.
+func (f *file) zoneNotes() []string {
+	const halfAnHour = 7.5 // in degrees of longitude
+	const wallClock = formats.Local | formats.HasClock
+	if f.evidence.keyTimes&wallClock != wallClock || utcName.MatchString(f.plan.sourceName(timeColumn)) || len(f.sample.keys) == 0 {
+		return nil
+	}
+	// The median, as bounds are stretched by stray rows.
+	keys := slices.SortedFunc(slices.Values(f.sample.keys), func(a, b sampledKey) int { return cmp.Compare(a.position.Lon, b.position.Lon) })
+	lon := keys[len(keys)/2].position.Lon
+	if math.Abs(lon) < halfAnHour {
+		return nil
+	}
+	return []string{fmt.Sprintf("the times have no offset and are read as UTC, but the rows lie around longitude %.0f; "+
+		"if they are local times, import them into a new table with --tz, since a later zone does not move them", lon)}
 }
 
 var floatID = regexp.MustCompile(`^\d(\d*\.0|[.,]\d+E\+\d+)$`)
