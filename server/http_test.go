@@ -82,6 +82,7 @@ func TestEveryKindOfBodyGivesTheSameRows(t *testing.T) {
 	}
 	answers(t, send(t, s, "DELETE /v1/tables/csv/rows", ""), 400, "empty")
 	answers(t, send(t, s, "DELETE /v1/tables/csv/rows?id=a", `{"to":"2000-01-01"}`), 400, "no body")
+	answers(t, send(t, s, "DELETE /v1/tables/object/rows?id=a&purge", ""), 200, `"deleted":1`)
 }
 
 func TestZonesAroundPoints(t *testing.T) {
@@ -234,7 +235,7 @@ func TestEveryRouteIsGuardedAndAsTheOpenAPIFileSays(t *testing.T) {
 		tokens = append(tokens, "Bearer "+secret)
 	}
 	takes := map[string][]string{
-		"GET rows": ask.Names(ask.QueryParams), "query": ask.Names(ask.QueryParams), "POST rows": ask.Names(ask.WriteParams), "DELETE rows": ask.Names(ask.SelectionParams),
+		"GET rows": ask.Names(ask.QueryParams), "query": ask.Names(ask.QueryParams), "POST rows": ask.Names(ask.WriteParams), "DELETE rows": ask.Names(ask.DeleteParams),
 		"visits": ask.Names(ask.VisitsParams), "watch": ask.Names(ask.WatchParams), "tiles.json": ask.Names(ask.TileParams), "{y}": ask.Names(ask.TileParams), "cover": ask.Names(ask.SelectionParams),
 	}
 	for _, r := range routes {

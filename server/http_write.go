@@ -108,7 +108,7 @@ func (e *exchange) explainBody(err error, body []byte) error {
 }
 
 func (e *exchange) deleteRows() error {
-	q, _, err := e.question(ask.SelectionParams, false, nil, func(q *ask.Question) error {
+	q, _, err := e.question(ask.DeleteParams, false, nil, func(q *ask.Question) error {
 		if err := cmp.Or(q.ParseSelection(), q.Given.Excludes("tz", "where")); err != nil || !q.LongWayRound {
 			return err
 		}
@@ -117,7 +117,7 @@ func (e *exchange) deleteRows() error {
 	if err != nil {
 		return err
 	}
-	deleted, err := e.client.store.Delete(e.ctx, e.table, q.Query.Selection)
+	deleted, err := e.client.store.Delete(e.ctx, e.table, q.Query.Selection, q.DeleteOptions()...)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 
 func (a *app) deleteCommand() *cobra.Command {
 	var (
-		q               *ask.Question
-		all, yes, purge bool
+		q        *ask.Question
+		all, yes bool
 	)
 	cmd := &cobra.Command{
 		Use:     "delete TABLE",
@@ -48,24 +48,25 @@ func (a *app) deleteCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				var options []query.WriteOption
-				if purge {
-					options = append(options, query.Purge)
-				}
-				rows, err := store.Delete(ctx, name, selection, options...)
-				if err == nil {
+				rows, err := store.Delete(ctx, name, selection, q.DeleteOptions()...)
+				switch {
+				case err != nil:
+				case rows == 0 && q.Purge:
+					a.say("No row of %q matches, so nothing was deleted. Only rows that were deleted earlier have been purged.", name)
+				case rows == 0:
+					a.say("No row of %q matches, so nothing was deleted.", name)
+				default:
 					a.say("Deleted %s from %q.", importer.Count(rows, "row"), name)
-				}
-				if err == nil && purge {
-					a.say("No file of the table has the bytes of a deleted row. Earlier backups still do.")
+					if q.Purge {
+						a.say("No file of the table has the bytes of a deleted row. Earlier backups still do.")
+					}
 				}
 				return wrongCallIfInvalid(err)
 			})
 		},
 	}
-	q = a.newQuestion(cmd, ask.SelectionParams)
+	q = a.newQuestion(cmd, ask.DeleteParams)
 	cmd.Flags().BoolVar(&all, "all", false, "delete every row, and keep the table")
-	cmd.Flags().BoolVar(&purge, "purge", false, "return only once the rows' bytes are gone from every file and replica")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask before deleting every row, or by a box that goes the long way round")
 	return cmd
 }

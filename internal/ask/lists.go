@@ -66,6 +66,9 @@ var (
 		{"resume", "go on after this `cursor`, from a watch with the same selection", func(q *Question) any { return &q.Resume }},
 		{"format", "the `format`: table, csv or ndjson (default: a table on a terminal; else csv)", func(q *Question) any { return &q.Output.Name }},
 	})
+	DeleteParams = slices.Concat(SelectionParams, []param{
+		{"purge", "return only once the rows' bytes are gone from every file and replica", func(q *Question) any { return &q.Purge }},
+	})
 	TileParams = slices.Concat(filterParams, latestParams, []param{
 		selectParam, {"max-points", "", func(q *Question) any { return &q.MaxPoints }},
 	})

@@ -26,6 +26,7 @@ type Question struct {
 	Query        query.Query
 	Output       Output
 	Count, Track bool
+	Purge        bool
 	Resume       string
 	MaxPoints    int64
 	shapes

@@ -53,6 +53,14 @@ func (q *Question) For(schema table.Schema) (err error) {
 	return cmp.Or(err, checkZoneKeys(&q.Query, schema.Attrs))
 }
 
+// DeleteOptions returns what [DeleteParams] say besides the selection.
+func (q *Question) DeleteOptions() []query.WriteOption {
+	if q.Purge {
+		return []query.WriteOption{query.Purge}
+	}
+	return nil
+}
+
 func (q *Question) ends(zone *time.Location) (from, to time.Time, err error) {
 	if from, err = parseTime("from", q.from, zone); err == nil {
 		to, err = parseTime("to", q.to, zone)
