@@ -2,9 +2,11 @@ package eval
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/internal/scan"
 	"github.com/pyro/pyro/internal/sql"
 	"github.com/pyro/pyro/table"
@@ -67,6 +69,9 @@ func (s *Scope) Use(i int) *Expr {
 func (s *Scope) UnknownColumn(name string) error {
 	if advice := s.Advice[table.Fold(name)]; advice != "" {
 		return fault.NotFound.Errorf("%s has no column %q; %s", s.Table, name, advice)
+	}
+	if slices.Contains(formats.IDNames, strings.ReplaceAll(table.Fold(name), "_", "")) && slices.Contains(s.From.Names, table.ID) {
+		return fault.NotFound.Errorf("%s has no column %q; if it was imported as the id, it is called id", s.Table, name)
 	}
 	if meant := closest(name, s.From.Names); meant != "" {
 		return fault.NotFound.Errorf("%s has no column %.80q; did you mean %s?", s.Table, name, sql.Quote(meant))

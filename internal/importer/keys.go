@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/table"
 )
 
@@ -16,10 +17,6 @@ var (
 	startName = regexp.MustCompile(`pickup|start|begin|origin|depart|^from`)
 	endName   = regexp.MustCompile(`dropoff|^end|end(?:ed)?(?:at|time|date.*)?$|stop|dest|arriv|^to$|^eta|updated|modified`)
 )
-
-// idNames say that a column identifies the thing itself, in order of preference.
-var idNames = strings.Fields(`mmsi icao24 medallion imei deviceid vehicleid vesselid shipid sensorid
-	stationid trackerid assetid taxiid busid bikeid aircraftid animalid individuallocalidentifier trackid id`)
 
 // squash reduces a name to its letters and digits, in lower case.
 func squash(name string) string {
@@ -109,7 +106,7 @@ func (o Options) findID(h *head, taken []int) (int, error) {
 			squashed[i] = squash(name)
 		}
 	}
-	for _, name := range idNames {
+	for _, name := range formats.IDNames {
 		for i, have := range squashed {
 			if have == name || name != table.ID && h.fields[i].path != nil && strings.HasSuffix(have, name) {
 				return i, nil
