@@ -38,7 +38,7 @@ type keys struct {
 
 func (k *keys) all() []int { return slices.Concat(k.time.all(), k.position, k.id, k.hemispheres) }
 
-func (o Options) findKeys(h *head) (k keys, err error) {
+func (o Options) findKeys(h *head, attrs []table.Field) (k keys, err error) {
 	var role string
 	if k.position, role, err = o.findPosition(h); err != nil {
 		return k, err
@@ -49,7 +49,7 @@ func (o Options) findKeys(h *head) (k keys, err error) {
 	if k.hemispheres = h.findHemispheres(k.position); o.TimeFormat == nil && k.time.suffix == nil {
 		k.time.suffix = o.findSuffixes(h, k.time.all())
 	}
-	if id, err := o.findID(h, k.all()); err != nil {
+	if id, err := o.findID(h, k.all(), attrs); err != nil {
 		return k, err
 	} else if id >= 0 {
 		k.id = []int{id}
@@ -86,7 +86,7 @@ func listColumns(header []string) string {
 }
 
 // findID returns -1 if the rows are to have no id.
-func (o Options) findID(h *head, taken []int) (int, error) {
+func (o Options) findID(h *head, taken []int, attrs []table.Field) (int, error) {
 	header := h.names()
 	// Pyro writes the keys first. If it wrote this file, the choice has been made.
 	for _, own := range [][]string{{table.Time, table.Lon, table.Lat, table.ID}, {h.Geometry, table.Time, table.ID}} {
@@ -106,9 +106,14 @@ func (o Options) findID(h *head, taken []int) (int, error) {
 			squashed[i] = squash(name)
 		}
 	}
-	for _, name := range formats.IDNames {
+	plain := slices.Index(formats.IDNames, table.ID)
+	for rank, name := range formats.IDNames {
+		// The names after id are weaker: a table that has one as an attribute goes on having it.
+		if rank > plain && slices.ContainsFunc(attrs, func(f table.Field) bool { return squash(f.Name) == name }) {
+			continue
+		}
 		for i, have := range squashed {
-			if have == name || name != table.ID && h.fields[i].path != nil && strings.HasSuffix(have, name) {
+			if have == name || rank < plain && h.fields[i].path != nil && strings.HasSuffix(have, name) {
 				return i, nil
 			}
 		}

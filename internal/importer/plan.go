@@ -77,7 +77,7 @@ func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error)
 		// With a margin, no row expires between the survey and its write.
 		p.oldest = time.Now().Add(min(schema.Retain/100, time.Hour) - schema.Retain).UnixMicro()
 	}
-	if p.keys, err = options.findKeys(h); err != nil {
+	if p.keys, err = options.findKeys(h, schema.Attrs); err != nil {
 		return nil, err
 	}
 	for i, source := range append([]int{p.time.date[0], p.position[0], p.position[len(p.position)-1]}, p.id...) {
