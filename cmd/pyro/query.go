@@ -52,7 +52,7 @@ func (a *app) runQuery(ctx context.Context, name string, q *ask.Question) error 
 	if err := q.Parse(); err != nil {
 		return err
 	}
-	return a.withQuestion(ctx, name, q, func(store pyro.Store, _ query.TableInfo) error {
+	return a.withQuestion(ctx, name, q, func(store pyro.Store, info query.TableInfo) error {
 		start, rows, unit := time.Now(), int64(0), "row"
 		err := (&outputFlags{q.Output}).write(a.console, q.Format, func(w io.Writer) (err error) {
 			rows, err = q.Answer(ctx, store, w)
@@ -69,6 +69,9 @@ func (a *app) runQuery(ctx context.Context, name string, q *ask.Question) error 
 		}
 		if q.Output.ToFile() && !q.Count {
 			a.say("Wrote %s to %s.", importer.Count(rows, unit), q.Output.Path)
+		}
+		if rows == 0 && info.Rows > 0 && q.LooksSwapped(info.Bounds) {
+			a.say("The area is outside the table's bounds, %s. Are longitude and latitude swapped? Longitude comes first.", describeBounds(info.Bounds))
 		}
 		if rows == 0 && (q.Query.Latest || q.Query.Visits != nil || q.Track) && hasNoIDs(ctx, store, name) {
 			a.say("Rows without an id have no track. Import with --id to say which column holds it.")

@@ -108,6 +108,16 @@ func (q *Question) parsePolygon() error {
 	return nil
 }
 
+// LooksSwapped reports whether the area misses a table's bounds, but would not with longitude and latitude exchanged.
+func (q *Question) LooksSwapped(bounds geom.Rect) bool {
+	area := q.Query.Shape
+	if area == nil && q.Query.Zones != nil {
+		area = q.Query.Zones.Union()
+	}
+	swapped := geom.Rect{West: bounds.South, South: max(bounds.West, -90), East: bounds.North, North: min(bounds.East, 90)}
+	return area != nil && swapped.South <= swapped.North && area.Relate(bounds) == geom.Outside && area.Relate(swapped) != geom.Outside
+}
+
 func parseCircle(text string) (geom.Shape, error) {
 	center, radius, _ := strings.CutLast(text, ",")
 	n, isPoint := ParseNumbers(center, 2)
