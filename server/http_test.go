@@ -70,7 +70,7 @@ func TestEveryKindOfBodyGivesTheSameRows(t *testing.T) {
 	answers(t, send(t, s, rows, answers(t, send(t, s, "GET /v1/tables/csv/rows?format=parquet", ""), 200)), 200)
 	answers(t, send(t, s, rows, csv+"b,2025-01-01T00:00:00Z,1,200,3\n"), 400, "line 3", "none was")
 	answers(t, send(t, s, rows+"?max-rejects=1&upsert", csv+"b,,1,2,3\n"), 200, `"stored":1,"rejected":1`)
-	answers(t, send(t, s, rows, `{"id":"a","lon":1,"lat":2}`), 400, "time=now")
+	answers(t, send(t, s, rows, `{"id":"a","lon":1,"lat":2}`), 400, "the body has no", "time=now")
 	answers(t, send(t, s, rows, onePoint[:30]), 400)
 	answers(t, send(t, s, rows, ""), 400)
 	answers(t, send(t, s, rows, "[]"), 200, `"stored":0`)

@@ -104,7 +104,7 @@ func (e *exchange) explainBody(err error, body []byte) error {
 	case strings.Contains(err.Error(), "no column of times"):
 		advice = "; time=now gives the rows the present time"
 	}
-	return fault.Invalid.Errorf("%s%s", err.Error(), advice)
+	return fault.Invalid.Errorf("%s%s", strings.Replace(err.Error(), "the file ", "the body ", 1), advice)
 }
 
 func (e *exchange) deleteRows() error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -28,8 +29,9 @@ and cursor. To go on later without a gap or a repeat, give the last cursor to --
 		if err := q.ParseWatch(); err != nil {
 			return err
 		}
-		ctx := cmd.Context()
-		return a.withQuestion(ctx, args[0], q, func(store pyro.Store, info query.TableInfo) error {
+		ctx, found := cmd.Context(), false
+		err := a.withQuestion(ctx, args[0], q, func(store pyro.Store, info query.TableInfo) error {
+			found = true
 			if _, served := store.(*client.Client); !served {
 				a.say("Warning: no server runs on %s, so no new rows can arrive. Start 'pyro serve' first.", a.dir)
 			}
@@ -54,6 +56,10 @@ and cursor. To go on later without a gap or a repeat, give the last cursor to --
 			}
 			return nil
 		})
+		if !found && errors.Is(err, fault.NotFound) {
+			return fmt.Errorf("%w. To watch it from its first row, make it with 'pyro table create'", err)
+		}
+		return err
 	}
 	return cmd
 }

@@ -158,7 +158,8 @@ func (c *converter) explainKeys(lon, lat float64, errs ...error) error {
 	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
-	if max(math.Abs(lon), math.Abs(lat)) > 360 {
+	// Beside a coordinate that could be degrees, a large one is more likely a typo.
+	if x, y := math.Abs(lon), math.Abs(lat); max(x, y) > 360 && min(x, y) > 180 {
 		return fmt.Errorf("%.10g, %.10g is not in degrees; the coordinates look projected or scaled", lon, lat)
 	} else if table.CheckPosition(lat, lon) == nil && !c.plan.hasPoints() {
 		c.tally.swapped++
