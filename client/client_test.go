@@ -108,6 +108,20 @@ func TestDialAndClose(t *testing.T) {
 	Refused(t, err, fault.Closed)
 }
 
+func TestAnUpsertingWriterKeepsTheLastRow(t *testing.T) {
+	store, ctx := dial(t, serve(t)), t.Context()
+	w := client.NewWriter(store, "t")
+	w.Upsert = true
+	for _, free := range []bool{true, true, false} {
+		Must(t, w.Write(ctx, table.Row{ID: "van", Attrs: map[string]any{"free": free}}))
+	}
+	for where, want := range map[string]int64{"free": 0, "not free": 1} {
+		if n, err := store.Count(ctx, query.Query{Table: "t", Where: where}); err != nil || n != want {
+			t.Errorf("%d rows are %s (%v), want %d", n, where, err, want)
+		}
+	}
+}
+
 func TestWriterBatchesRowsAndIsolatesBadOnes(t *testing.T) {
 	address := serve(t)
 	store, ctx := dial(t, address), t.Context()

@@ -21,6 +21,8 @@ type Writer struct {
 	// OnError, if set before the first row, is told of each row from Add that was not stored.
 	// Otherwise such a row makes every later Flush fail, so that no caller can miss it.
 	OnError func(table.Row, error)
+	// Upsert, if set before the first row, writes with Put: a row replaces those with the same position, time and id.
+	Upsert bool
 
 	store query.Store
 	table string
@@ -147,7 +149,9 @@ func (w *Writer) send(items []queuedRow) {
 		rows[i] = items[i].row
 	}
 	batch, err := table.NewBatch(rows...)
-	if err == nil {
+	if err == nil && w.Upsert {
+		err = w.store.Put(context.Background(), w.table, batch)
+	} else if err == nil {
 		err = w.store.Append(context.Background(), w.table, batch)
 	}
 	if half := len(items) / 2; half > 0 && refused(err) {
