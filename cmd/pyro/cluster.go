@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,14 +45,28 @@ func (a *app) clusterCommand() *cobra.Command {
 	return cmd
 }
 
+// printJoinSecret waits a while for the directory's server, which a script may only just have started.
 func (a *app) printJoinSecret(ctx context.Context) error {
-	return a.withCluster(func(c *client.Client) error {
-		secret, err := c.JoinSecret(ctx)
-		if err == nil {
-			_, err = fmt.Fprintln(a.out, secret)
+	const patience = 15 * time.Second
+	deadline, tell := time.Now().Add(patience), a.newsteller()
+	for {
+		err := a.withCluster(func(c *client.Client) error {
+			secret, err := c.JoinSecret(ctx)
+			if err == nil {
+				_, err = fmt.Fprintln(a.out, secret)
+			}
+			return err
+		})
+		if a.server != "" || !errors.Is(err, fault.Unavailable) || time.Now().After(deadline) {
+			return err
 		}
-		return err
-	})
+		tell("Waiting up to %v for a server on %s.", patience, a.dir)
+		select {
+		case <-time.After(statusInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // dialServer connects to --server, or to the server that holds the directory. It never opens

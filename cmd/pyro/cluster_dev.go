@@ -181,7 +181,7 @@ func (a *app) runDevCluster(ctx context.Context, servers []*devServer) error {
 	}
 
 	a.server, a.caFile = devAddresses(servers), ""
-	if err := a.awaitServers(starting, len(servers), devPatience); errors.Is(err, fault.Unauthenticated) || errors.Is(err, fault.Denied) {
+	if err := a.awaitServers(starting, len(servers), devPatience, nil); errors.Is(err, fault.Unauthenticated) || errors.Is(err, fault.Denied) {
 		a.say("The cluster has tokens, and without an admin's it cannot be asked whether it is ready. Give this as --server:")
 	} else if err != nil {
 		return err

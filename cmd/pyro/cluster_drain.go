@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,11 +45,9 @@ command is stopped. SERVER is an id or an address from 'pyro cluster status'.`,
 func isEmpty(s *api.ServerStatus) bool { return s.Replicas == 0 && s.Etcd == "" }
 
 func (a *app) awaitDrain(ctx context.Context, server string) error {
-	const betweenLines = 2 * time.Second
-	var said string
-	var saidAt time.Time
+	tell := a.newsteller()
 	begun := false // another server than the one that was told may answer, and lag
-	err := a.awaitStatus(ctx, 0, func(status *api.ClusterStatusResponse) ([]string, error) {
+	err := a.awaitStatus(ctx, 0, nil, func(status *api.ClusterStatusResponse) ([]string, error) {
 		i := slices.IndexFunc(status.Servers, func(s *api.ServerStatus) bool { return s.Address == server || strconv.FormatUint(s.Id, 10) == server })
 		if i < 0 {
 			return nil, fmt.Errorf("server %s is no longer in the cluster", server)
@@ -62,10 +59,7 @@ func (a *app) awaitDrain(ctx context.Context, server string) error {
 			return nil, nil
 		}
 		left := describeDrain(s, status.Servers)
-		if left != said && time.Since(saidAt) >= betweenLines {
-			a.say("Server %s still has %s.", server, left)
-			said, saidAt = left, time.Now()
-		}
+		tell("Server %s still has %s.", server, left)
 		return []string{left}, nil
 	})
 	if err == nil {

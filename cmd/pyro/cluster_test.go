@@ -24,9 +24,25 @@ func TestClusterCommandsWithoutACluster(t *testing.T) {
 	runs(t, 2, local, words("cluster status --shards --tables"), "cannot be combined")
 	runs(t, 2, local, words("cluster dev --port 70000"), "--port")
 	runs(t, 1, local, words("cluster status"), "no server is running")
-	runs(t, 1, local, words("cluster wait --servers 3 --timeout 300ms"), "still waiting after 300ms")
+	runs(t, 1, local, words("cluster wait --servers 3 --timeout 300ms"), "Waiting: ", "still waiting after 300ms")
 	servertest.Start(t, "pyro", "--dir", dir, "--listen", "127.0.0.1:0")
 	runs(t, 1, local, words("cluster wait --servers 3"), "cluster")
+}
+
+func TestTheSecretWaitsForItsServer(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "data")
+	var secret strings.Builder
+	cmd := exec.CommandContext(t.Context(), "pyro", "cluster", "secret", "--dir", dir)
+	cmd.Stdout = &secret
+	messages, err := cmd.StderrPipe()
+	Must(t, err)
+	Must(t, cmd.Start())
+	_, err = messages.Read(make([]byte, 1)) // it says that it waits
+	Must(t, err)
+	servertest.Start(t, "pyro", "--dir", dir, "--listen", "127.0.0.1:"+freeDevPort(), "--init")
+	if Must(t, cmd.Wait()); secret.Len() == 0 {
+		t.Error("no secret was printed")
+	}
 }
 
 // freeDevPort returns a port for "cluster dev" below those that the system hands out.

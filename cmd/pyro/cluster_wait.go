@@ -34,7 +34,8 @@ func (a *app) clusterWaitCommand() *cobra.Command {
 			if servers < 1 {
 				return ask.Usagef("give --servers, the number of servers that must be up")
 			}
-			err := a.awaitServers(cmd.Context(), servers, timeout)
+			tell := a.newsteller()
+			err := a.awaitServers(cmd.Context(), servers, timeout, func(missing []string) { tell("Waiting: %s", strings.Join(missing, "\n  ")) })
 			if err == nil {
 				a.sayRisks(nil)
 			}
@@ -46,8 +47,8 @@ func (a *app) clusterWaitCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) awaitServers(ctx context.Context, servers int, timeout time.Duration) error {
-	return a.awaitStatus(ctx, timeout, func(status *api.ClusterStatusResponse) (missing []string, _ error) {
+func (a *app) awaitServers(ctx context.Context, servers int, timeout time.Duration, waiting func(missing []string)) error {
+	return a.awaitStatus(ctx, timeout, waiting, func(status *api.ClusterStatusResponse) (missing []string, _ error) {
 		up, down := 0, ""
 		for _, s := range status.Servers {
 			if s.Up {
@@ -64,8 +65,8 @@ func (a *app) awaitServers(ctx context.Context, servers int, timeout time.Durati
 }
 
 // awaitStatus asks for the cluster's status until check finds nothing missing. It outlasts servers
-// that are starting or restarting. A timeout of 0 is none.
-func (a *app) awaitStatus(ctx context.Context, timeout time.Duration, check func(*api.ClusterStatusResponse) (missing []string, _ error)) error {
+// that are starting or restarting. A timeout of 0 is none, and waiting may be nil.
+func (a *app) awaitStatus(ctx context.Context, timeout time.Duration, waiting func(missing []string), check func(*api.ClusterStatusResponse) (missing []string, _ error)) error {
 	limited := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -85,6 +86,9 @@ func (a *app) awaitStatus(ctx context.Context, timeout time.Duration, check func
 			missing = []string{err.Error()}
 		default:
 			return err
+		}
+		if waiting != nil {
+			waiting(missing)
 		}
 		select {
 		case <-time.After(statusInterval):

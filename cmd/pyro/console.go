@@ -51,6 +51,19 @@ func (c *console) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(c.messages, format+"\n", args...)
 }
 
+// newsteller returns a say for a loop that waits. It passes over a line that it said last, or that comes too soon.
+func (c *console) newsteller() func(format string, args ...any) {
+	const betweenLines = 2 * time.Second
+	var said string
+	var saidAt time.Time
+	return func(format string, args ...any) {
+		if line := fmt.Sprintf(format, args...); line != said && time.Since(saidAt) >= betweenLines {
+			c.say("%s", line)
+			said, saidAt = line, time.Now()
+		}
+	}
+}
+
 // progress draws a bar of bytes on a terminal, or a spinner if the total is 0.
 func (c *console) progress(label string, done, total int64) {
 	if c.screen == nil {
