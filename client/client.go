@@ -85,11 +85,11 @@ func Dial(addresses ...string) (query.Store, error) {
 	return c, nil
 }
 
-// Dial connects to a server at HOST, HOST:PORT or unix:PATH. It fails if none answers.
+// Dial connects to a server at HOST, HOST:PORT or unix:PATH, or to several with commas between them. It fails if none answers.
 func (config Config) Dial(addresses ...string) (*Client, error) {
 	var endpoints []resolver.Address
 	remote := false
-	for _, address := range addresses {
+	for _, address := range splitAddresses(addresses) {
 		endpoint, local, err := parseAddress(address)
 		if err != nil {
 			return nil, err
@@ -149,6 +149,20 @@ func (c *Client) greet(secure bool) error {
 
 const socketPrefix = "unix:"
 
+// splitAddresses cuts lists at their commas. A socket's path may have any character, and stays whole.
+func splitAddresses(lists []string) (addresses []string) {
+	for _, list := range lists {
+		if strings.HasPrefix(list, socketPrefix) {
+			addresses = append(addresses, list)
+			continue
+		}
+		for address := range strings.SplitSeq(list, ",") {
+			addresses = append(addresses, strings.TrimSpace(address))
+		}
+	}
+	return addresses
+}
+
 func parseAddress(address string) (_ resolver.Address, local bool, _ error) {
 	if strings.HasPrefix(address, socketPrefix) {
 		return resolver.Address{Addr: address, ServerName: "localhost"}, true, nil
@@ -157,7 +171,7 @@ func parseAddress(address string) (_ resolver.Address, local bool, _ error) {
 	if err != nil {
 		host, port = strings.Trim(address, "[]"), protocol.DefaultPort
 	}
-	if host == "" || strings.ContainsAny(address, "/ ,") {
+	if host == "" || strings.ContainsAny(address, "/ ") {
 		return resolver.Address{}, false, fault.Invalid.Errorf("%q is no server address: give HOST or HOST:PORT", address)
 	}
 	address = net.JoinHostPort(host, port)

@@ -98,7 +98,7 @@ func TestDialAndClose(t *testing.T) {
 	_, err = client.Dial("http://localhost:7654")
 	Refused(t, err, fault.Invalid, "HOST:PORT")
 
-	store := dial(t, nowhere, serve(t))
+	store := dial(t, nowhere, nowhere+", "+serve(t))
 	_, err = store.Table(t.Context(), "\xff")
 	Refused(t, err, fault.Invalid, "UTF-8")
 	Must(t, store.Close())

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -79,7 +78,7 @@ func (a *app) dialServer() (*client.Client, error) {
 		}
 		return c, nil
 	}
-	c, err := client.Config{Token: a.token, CAFile: a.caFile}.Dial(strings.Split(strings.ReplaceAll(a.server, " ", ""), ",")...)
+	c, err := client.Config{Token: a.token, CAFile: a.caFile}.Dial(a.server)
 	return c, wrongCallIfInvalid(err)
 }
 
