@@ -7,10 +7,13 @@
 package pyro
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"log/slog"
 	"time"
 
+	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/internal/coord"
 	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/region"
@@ -64,7 +67,9 @@ func Open(dir string, options ...Option) (Store, error) {
 		option.apply(&all)
 	}
 	store, err := coord.Open(dir, all)
-	if err != nil {
+	if errors.Is(err, fault.Locked) {
+		return nil, fmt.Errorf("%w; if that is a Pyro server, connect to it with client.Dial", err)
+	} else if err != nil {
 		return nil, err
 	}
 	return store, nil

@@ -34,7 +34,7 @@ func TestOpenAndClose(t *testing.T) {
 	store, err := pyro.Open(dir)
 	Must(t, err)
 	_, err = pyro.Open(dir)
-	Refused(t, err, fault.Locked, dir)
+	Refused(t, err, fault.Locked, dir, "client.Dial")
 	Must(t, store.Append(t.Context(), "t", Batch(t, pyro.Row{})))
 	Must(t, store.Close())
 	Must(t, store.Close())
