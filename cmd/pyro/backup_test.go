@@ -251,6 +251,9 @@ func TestRestoreTakesTheNewestBackupThatHasWhatIsWanted(t *testing.T) {
 	pyro(0, "backup list "+place, ",whole", ",true", ",false")
 	pyro(0, "restore --replace "+place, whole)
 	pyro(0, "restore --replace --table vans "+place, chosen)
+	pyro(0, "restore --as copy "+place, `"copy" with 13 rows`)
+	pyro(0, "backup "+place)
+	pyro(2, "restore --as other "+place, "--as needs one --table")
 }
 
 func TestAFileIsSetAsideIfItsCopyIsDamagedToo(t *testing.T) {

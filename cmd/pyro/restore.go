@@ -29,8 +29,6 @@ func (a *app) restoreCommand() *cobra.Command {
 	cmd := onBackups("restore SOURCE", "Restore tables from a backup", func(cmd *cobra.Command, r *backup.Repository, _ []string) error {
 		if err := given(cmd).RefuseEmpty("backup", "as"); err != nil {
 			return err
-		} else if f.as != "" && len(f.tables) != 1 {
-			return ask.Usagef("--as needs one --table")
 		}
 		ctx := cmd.Context()
 		b, err := f.find(ctx, r)
@@ -42,6 +40,8 @@ func (a *app) restoreCommand() *cobra.Command {
 		tables, err := f.choose(b)
 		if err != nil {
 			return err
+		} else if f.as != "" && len(tables) != 1 {
+			return ask.Usagef("--as needs one --table")
 		}
 		return a.withStore(ctx, create, func(store pyro.Store) error {
 			for i := 0; i < len(tables) && !f.Replace; i++ {
