@@ -64,13 +64,20 @@ In a cluster, also compare the replicas; it rebuilds a damaged one by itself.`,
 type verdicts struct {
 	out    io.Writer
 	failed int64
-	err    error
+	// unfinished counts what could not be checked in full, and may well be sound.
+	unfinished int64
+	err        error
 }
 
 func (v *verdicts) tell(name string, problem error) {
 	verdict := "ok"
 	if problem != nil {
-		verdict, v.failed = strings.ReplaceAll(problem.Error(), "\n", "\n  "), v.failed+1
+		verdict = strings.ReplaceAll(problem.Error(), "\n", "\n  ")
+		if (errors.Is(problem, fault.Aborted) || errors.Is(problem, fault.Unavailable)) && !errors.Is(problem, fault.Corrupt) {
+			v.unfinished++
+		} else {
+			v.failed++
+		}
 	}
 	_, err := fmt.Fprintf(v.out, "%s: %s\n", name, verdict)
 	v.err = cmp.Or(v.err, err)
@@ -79,6 +86,8 @@ func (v *verdicts) tell(name string, problem error) {
 func (v *verdicts) outcome(thing string) error {
 	if v.failed > 0 {
 		return fmt.Errorf("%s failed the check", importer.Count(v.failed, thing))
+	} else if v.unfinished > 0 {
+		return fmt.Errorf("%s could not be checked in full", importer.Count(v.unfinished, thing))
 	}
 	return v.err
 }
