@@ -63,6 +63,24 @@ func (r *Repository) Take(ctx context.Context, store query.Store, tables ...stri
 	return b, err
 }
 
+// Allowed returns the error with which [Repository.Take] would be refused these tables, or all.
+// Call it before [Create], which settles for good whether a place is encrypted.
+func Allowed(ctx context.Context, store query.Store, tables ...string) error {
+	tables, err := tablesOf(ctx, store, tables)
+	if err != nil {
+		return err
+	}
+	for _, name := range tables {
+		// No call tells a token's rights, so start a dump that cannot go on.
+		in, out := io.Pipe()
+		in.CloseWithError(errors.New("the dump was only a trial"))
+		if err := store.Dump(ctx, name, nil, out); errors.Is(err, fault.Denied) {
+			return err
+		}
+	}
+	return nil
+}
+
 // seesAll reports whether the store hides no table from its caller. Only a right on all tables covers the name "*".
 func seesAll(ctx context.Context, store query.Store) bool {
 	_, err := store.Table(ctx, "*")

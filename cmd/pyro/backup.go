@@ -104,7 +104,7 @@ there has are copied. If the first backup has a passphrase, all are encrypted. T
 				return ask.Usagef("%s is within the data directory %s, and would be lost with it; name a place outside", args[0], dir)
 			}
 			return a.withStore(cmd.Context(), fail, func(store pyro.Store) error {
-				r, err := openBackups(cmd, args[0], backup.Create)
+				r, err := openBackups(cmd, args[0], createIfAllowed(store, tables))
 				if err != nil {
 					return err
 				}
