@@ -138,13 +138,14 @@ func (c *Client) greet(secure bool) error {
 	for i, err := range errs {
 		cause := status.Convert(err).Message()
 		if strings.Contains(cause, "unknown authority") || !secure && !strings.Contains(cause, "dial") {
-			hint = "; if the server uses TLS with its own certificate, set PYRO_TLS_CA to a copy of tls/ca.pem from its directory"
+			hint = "(if it uses TLS with its own certificate, set PYRO_TLS_CA to a copy of tls/ca.pem from its directory) "
 		} else if strings.Contains(cause, "does not look like a TLS handshake") {
-			hint = "; that server does not use TLS, so give no CA file"
+			hint = "(it does not use TLS, so give no CA file) "
 		}
 		causes = append(causes, c.links[i].address+": "+cause)
 	}
-	return fault.Unavailable.Errorf("cannot reach a Pyro server at %s%s", strings.Join(causes, "; nor at "), hint)
+	// The hint goes first, as gRPC's causes are long.
+	return fault.Unavailable.Errorf("cannot reach a Pyro server %sat %s", hint, strings.Join(causes, "; nor at "))
 }
 
 const socketPrefix = "unix:"

@@ -62,7 +62,7 @@ func TestCommandsWorkThroughAServer(t *testing.T) {
 	plain := []string{"PYRO_SERVER=" + server.GRPC}
 	remote := append(slices.Clip(plain), "PYRO_TLS_CA="+filepath.Join(dir, "tls/ca.pem"))
 	as := func(token string) []string { return append(slices.Clip(remote), "PYRO_TOKEN="+token) }
-	runs(t, 1, plain, words("table list"), "cannot reach", "PYRO_TLS_CA")
+	runs(t, 1, plain, words("table list"), "cannot reach a Pyro server (if it uses TLS", "PYRO_TLS_CA")
 	runs(t, 1, remote, words("table list"), "needs a token", "PYRO_TOKEN")
 	runs(t, 0, as(reader), words("query t --bbox 0,0,2,3 --explain"), "2025-01-01T00:00:00Z,1,2,v", "rows returned")
 	runs(t, 0, as(reader), words("query t --latest --where id<>'somebody' --by id"), "w,1")
