@@ -17,6 +17,8 @@ type Grid struct {
 	scaledSize int64 // in units of the last decimal place
 	perDegree  float64
 	sure       float64 // a value this near its cell's middle, in cells, is in it despite rounding
+	// formula, if set, stands in for all of those.
+	formula *Formula
 }
 
 // ParseGrid reads the size of a cell in degrees, such as "0.002".
@@ -36,6 +38,12 @@ func (g *Grid) Number(dst []int64, degrees []float64) {
 	// Adding this rounds a float to a whole number in its low bits, which is quicker than Floor and a conversion.
 	const rounder = 0x1.8p52
 	dst = dst[:len(degrees)]
+	if f := g.formula; f != nil {
+		for i, v := range degrees {
+			dst[i] = int64(f.whole(v))
+		}
+		return
+	}
 	perDegree, sure := g.perDegree, g.sure
 	for i, v := range degrees {
 		cells := v * perDegree
@@ -54,7 +62,18 @@ func (g *Grid) Number(dst []int64, degrees []float64) {
 
 // Edge returns the float nearest to number times the decimal size.
 func (g *Grid) Edge(number int64) float64 {
+	if g.formula != nil {
+		return g.formula.edge(number)
+	}
 	return float64(number*g.scaledSize) / gridScale // both are exact, so only the quotient is rounded
+}
+
+// Value returns what stands for a strip in a result.
+func (g *Grid) Value(number int64) float64 {
+	if g.formula != nil {
+		return g.formula.Value(float64(number))
+	}
+	return g.Edge(number)
 }
 
 // Axes implements [Lattice].

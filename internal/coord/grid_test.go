@@ -64,6 +64,20 @@ func TestCountsOfCrowdedCells(t *testing.T) {
 		if !maps.Equal(got, want) {
 			t.Errorf("%+v: %d cells differ from the %d wanted", selection, len(got), len(want))
 		}
+		for _, form := range []string{
+			"floor(%s / 0.01)", "floor(%s * 100 + 1e-8)", "floor(%s * 100) / 100", "round(%s * 50) / 50 + 0", "round(%s / 0.002) * 0.002", "floor(%s)", "floor(%s * 1e9 + 3)", "floor(%s * -100)",
+		} {
+			// With "- 0" it is not taken for a grid, and is worked out row by row.
+			var results [2]*table.Batch
+			for i, lon := range []string{"lon", "(lon - 0)"} {
+				by := []string{fmt.Sprintf(form, lon) + " as x", fmt.Sprintf(form, "lat") + " as y"}
+				results[i], err = table.Collect(s.Query(t.Context(), query.Query{Table: "t", Selection: selection, By: by}))
+				Must(t, err)
+			}
+			if !slices.EqualFunc(results[0].Columns, results[1].Columns, func(a, b table.Column) bool { return slices.Equal(a.Floats, b.Floats) && slices.Equal(a.Ints, b.Ints) }) {
+				t.Errorf("%+v: the cells of %s differ", selection, form)
+			}
+		}
 		for _, zoom := range []int{3, 14, 17, 20} {
 			// A sum keeps the rows from being counted packed, so the two ways check each other.
 			q := query.Query{Table: "t", Selection: selection, By: []string{fmt.Sprint("tile:", zoom)}}

@@ -158,7 +158,7 @@ func (k *Key) appendValue(dst *table.Column, word int64, texts []string) {
 	case k.Period != nil:
 		dst.Ints = append(dst.Ints, k.Period.Value(word))
 	case k.Grid != nil:
-		dst.Floats = append(dst.Floats, k.Grid.Edge(word))
+		dst.Floats = append(dst.Floats, k.Grid.Value(word))
 	case k.Cells != nil:
 		dst.Texts = append(dst.Texts, k.Cells.Name(word))
 	case k.Zones != nil:

@@ -51,10 +51,19 @@ func (p *Plan) groups(rows *relation) (*relation, error) {
 func (p *Plan) newGrouper(rows *relation, by, aggregates []string) (*grouper, error) {
 	g := &grouper{plan: p, rows: rows, scope: p.scope(rows.title, rows.columns)}
 	g.scope.Advice = keyAdvice
-	for _, text := range by {
-		if err := g.addKeys(text); err != nil {
+	for len(by) > 0 {
+		if len(by) > 1 {
+			if paired, err := g.addFormulaGrid(by[0], by[1]); err != nil {
+				return nil, err
+			} else if paired {
+				by = by[2:]
+				continue
+			}
+		}
+		if err := g.addKeys(by[0]); err != nil {
 			return nil, err
 		}
+		by = by[1:]
 	}
 	if len(g.Keys) > group.MostKeys {
 		return nil, fault.Limit.Errorf("the query groups by %d keys; the limit is %d", len(g.Keys), group.MostKeys)
@@ -145,15 +154,10 @@ func function(name string) (f group.Function, fraction float64, ok bool) {
 }
 
 func (g *grouper) fraction(text string, tree sql.Expr) (float64, error) {
-	e, err := g.scope.CompileNumber(text, tree)
-	if err != nil {
+	if _, err := g.scope.CompileNumber(text, tree); err != nil {
 		return 0, err
-	}
-	if constant, ok := e.Constant(); ok && !constant.IsNull(0) {
-		number := table.Column{Type: table.Float}
-		if number.Append(constant); number.Floats[0] >= 0 && number.Floats[0] <= 1 {
-			return number.Floats[0], nil
-		}
+	} else if fraction, ok := g.constant(text, tree); ok && fraction >= 0 && fraction <= 1 {
+		return fraction, nil
 	}
 	return 0, sql.Errorf(text, tree, "a percentile's fraction is a constant from 0 to 1, such as 0.95")
 }

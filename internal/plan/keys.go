@@ -116,11 +116,15 @@ func (g *grouper) addPlaceKeys(key group.Key, kind, alias, columns string) error
 	} else if alias != "" {
 		pair = []string{alias + "_lon", alias + "_lat"}
 	}
-	if err := g.addKey(key, pair[0]); err != nil {
+	return g.addGridKeys(key, pair[0], pair[1])
+}
+
+func (g *grouper) addGridKeys(key group.Key, lonName, latName string) error {
+	if err := g.addKey(key, lonName); err != nil {
 		return err
 	}
 	key.North = true
-	return g.addKey(key, pair[1])
+	return g.addKey(key, latName)
 }
 
 // prefix returns the words that two columns' names begin with: "dropoff_" of dropoff_lon and dropoff_lat.
