@@ -4,6 +4,7 @@ package pack
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -34,13 +35,44 @@ var layouts = func() (all [maxVectorWidth + 1]layout) {
 	return all
 }()
 
+// wideLayout is layout for 64-bit lanes. Each pair of values is loaded from its own offset.
+type wideLayout struct {
+	bytes   [64]byte
+	shifts  [8]uint64
+	offsets [4]uint64
+}
+
+var wideLayouts = func() (all [maxLoadWidth - maxVectorWidth]wideLayout) {
+	for i := range all {
+		l, width := &all[i], maxVectorWidth+1+i
+		for lane := range 8 {
+			offset := lane &^ 1 * width >> 3
+			bit := lane*width - 8*offset
+			l.offsets[lane/2], l.shifts[lane] = uint64(offset), uint64(bit&7)
+			for b := range 8 {
+				l.bytes[8*lane+b] = byte(bit>>3 + b)
+			}
+		}
+	}
+	return all
+}()
+
+func (p packed) isWide() bool { return p.width > maxVectorWidth && p.width <= maxLoadWidth }
+
+func (p packed) wideLayout() *wideLayout { return &wideLayouts[p.width-maxVectorWidth-1] }
+
 func unpack(dst []int64, p packed, first int) {
-	if len(dst) >= 16 && vectors && p.width <= maxVectorWidth && p.step <= math.MaxUint32 {
+	wide := p.isWide() && bits.OnesCount64(p.step) == 1
+	if len(dst) >= 16 && vectors && (wide || p.width <= maxVectorWidth && p.step <= math.MaxUint32) {
 		head := -first & 7
 		groups := (len(dst) - head) >> 3
 		unpackPortable(dst[:head], p, first)
 		data := unsafe.Add(p.data, uint(first+head)>>3*p.width)
-		unpackAVX2(&dst[head], groups, data, &layouts[p.width], p.width, p.base, p.step)
+		if wide {
+			unpackWideAVX2(&dst[head], groups, data, p.wideLayout(), p.width, p.base, uint64(bits.TrailingZeros64(p.step)))
+		} else {
+			unpackAVX2(&dst[head], groups, data, &layouts[p.width], p.width, p.base, p.step)
+		}
 		dst, first = dst[head+8*groups:], first+head+8*groups
 	}
 	unpackPortable(dst, p, first)
@@ -55,19 +87,33 @@ func unscale(values []float64, power float64) {
 }
 
 func keep(m *Mask, p packed, rows int, least, span uint64) {
-	if !vectors || p.width > maxVectorWidth {
+	if !vectors || p.width > maxLoadWidth {
 		keepPortable(m, p, least, span)
 		return
 	}
+	groups := (rows + 7) >> 3
+	if p.isWide() { // a last group that is not whole would be read past the padding
+		var tail Mask
+		groups = rows >> 3
+		tail.SetRange(8*groups, rows)
+		kept := tail
+		keepPortable(&kept, p, least, span)
+		tail.Remove(&kept)
+		m.Remove(&tail)
+	}
 	// A run of words that have rows left is tested in one call.
-	for first, words := 0, (rows+63)>>6; first < words; first++ {
+	for first, words := 0, (groups+7)>>3; first < words; first++ {
 		end := first
 		for end < words && m[end] != 0 {
 			end++
 		}
 		if end > first {
 			data := unsafe.Add(p.data, uint(first)*8*p.width)
-			keepAVX2(&m[first], min(8*end, (rows+7)>>3)-8*first, data, &layouts[p.width], p.width, uint32(least), uint32(span))
+			if n := min(8*end, groups) - 8*first; p.isWide() {
+				keepWideAVX2(&m[first], n, data, p.wideLayout(), p.width, least, least+span)
+			} else {
+				keepAVX2(&m[first], n, data, &layouts[p.width], p.width, uint32(least), uint32(span))
+			}
 			first = end
 		}
 	}
@@ -82,6 +128,16 @@ func unpackAVX2(dst *int64, groups int, data unsafe.Pointer, l *layout, width ui
 //
 //go:noescape
 func keepAVX2(mask *uint64, groups int, data unsafe.Pointer, l *layout, width uint, least, span uint32)
+
+// unpackWideAVX2 is unpackAVX2 for wider values, whose step is two to the power of shift.
+//
+//go:noescape
+func unpackWideAVX2(dst *int64, groups int, data unsafe.Pointer, l *wideLayout, width uint, base, shift uint64)
+
+// keepWideAVX2 is keepAVX2 for wider values, and keeps those from least to most.
+//
+//go:noescape
+func keepWideAVX2(mask *uint64, groups int, data unsafe.Pointer, l *wideLayout, width uint, least, most uint64)
 
 // unscaleAVX2 turns one or more groups of four integers, each within ±2⁵¹, into decimals.
 //

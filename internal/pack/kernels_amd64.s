@@ -113,6 +113,93 @@ done:
 	VZEROUPPER
 	RET
 
+// Given a wide layout in AX and the width in CX, SETUP_WIDE leaves the shuffles in Y8 and Y9, the shifts in
+// Y10 and Y11, the value mask in Y12, and the offsets of the last three pairs in R8 to R10.
+#define SETUP_WIDE \
+	VMOVDQU      (AX), Y8     \
+	VMOVDQU      32(AX), Y9   \
+	VMOVDQU      64(AX), Y10  \
+	VMOVDQU      96(AX), Y11  \
+	MOVQ         136(AX), R8  \
+	MOVQ         144(AX), R9  \
+	MOVQ         152(AX), R10 \
+	MOVL         $1, AX       \
+	SHLQ         CX, AX       \
+	DECQ         AX           \
+	VMOVQ        AX, X12      \
+	VPBROADCASTQ X12, Y12
+
+// NEXT8_WIDE leaves the eight values at SI in the lanes of Y0 and Y1, and moves SI past them.
+#define NEXT8_WIDE \
+	VMOVDQU     (SI), X0                \
+	VINSERTI128 $1, (SI)(R8*1), Y0, Y0  \
+	VMOVDQU     (SI)(R9*1), X1          \
+	VINSERTI128 $1, (SI)(R10*1), Y1, Y1 \
+	VPSHUFB     Y8, Y0, Y0              \
+	VPSHUFB     Y9, Y1, Y1              \
+	VPSRLVQ     Y10, Y0, Y0             \
+	VPSRLVQ     Y11, Y1, Y1             \
+	VPAND       Y12, Y0, Y0             \
+	VPAND       Y12, Y1, Y1             \
+	ADDQ        CX, SI
+
+// OUTSIDE4 sets a bit of a general register for each lane that is below Y13 or above Y14.
+#define OUTSIDE4(lanes, result) \
+	VPCMPGTQ  lanes, Y13, Y2 \
+	VPCMPGTQ  Y14, lanes, Y3 \
+	VPOR      Y2, Y3, Y2     \
+	VMOVMSKPD Y2, result
+
+// func unpackWideAVX2(dst *int64, groups int, data unsafe.Pointer, l *wideLayout, width uint, base, shift uint64)
+TEXT ·unpackWideAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), DI
+	MOVQ         groups+8(FP), BX
+	MOVQ         data+16(FP), SI
+	MOVQ         l+24(FP), AX
+	MOVQ         width+32(FP), CX
+	VPBROADCASTQ base+40(FP), Y13
+	VPBROADCASTQ shift+48(FP), Y14
+	SETUP_WIDE
+
+loop:
+	NEXT8_WIDE
+	VPSLLVQ Y14, Y0, Y0
+	VPSLLVQ Y14, Y1, Y1
+	VPADDQ  Y13, Y0, Y0
+	VPADDQ  Y13, Y1, Y1
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    $64, DI
+	DECQ    BX
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func keepWideAVX2(mask *uint64, groups int, data unsafe.Pointer, l *wideLayout, width uint, least, most uint64)
+TEXT ·keepWideAVX2(SB), NOSPLIT, $0-56
+	MOVQ         mask+0(FP), DI
+	MOVQ         groups+8(FP), BX
+	MOVQ         data+16(FP), SI
+	MOVQ         l+24(FP), AX
+	MOVQ         width+32(FP), CX
+	VPBROADCASTQ least+40(FP), Y13
+	VPBROADCASTQ most+48(FP), Y14
+	SETUP_WIDE
+
+loop:
+	NEXT8_WIDE
+	OUTSIDE4(Y0, AX)
+	OUTSIDE4(Y1, DX)
+	SHLL $4, DX
+	ORL  DX, AX
+	NOTL AX
+	ANDB AX, (DI)
+	INCQ DI
+	DECQ BX
+	JNZ  loop
+	VZEROUPPER
+	RET
+
 // func unscaleAVX2(values *float64, groups int, power float64)
 TEXT ·unscaleAVX2(SB), NOSPLIT, $0-24
 	MOVQ         values+0(FP), DI
