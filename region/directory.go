@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ func (n *Node) openDirectory(dir string) error {
 	lock, err := pebble.LockDirectory(logDir, disk)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return err
+	} else if runtime.GOOS == "windows" && errors.Is(err, fs.ErrPermission) { // elsewhere, this can mean that it is held
+		return &fs.PathError{Op: "lock", Path: logDir, Err: err}
 	} else if err != nil {
 		return fault.Locked.Errorf("%s is in use by another program", dir)
 	}

@@ -3,7 +3,6 @@ package region
 import (
 	"errors"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -24,7 +23,7 @@ type logFS struct {
 }
 
 func noSpace(err error) error {
-	if errors.Is(err, syscall.ENOSPC) && !errors.Is(err, fault.NoSpace) {
+	if vfs.IsNoSpaceError(err) && !errors.Is(err, fault.NoSpace) {
 		return fault.NoSpace.Errorf("the disk is full; free some space, delete rows or drop a table: %w", err)
 	}
 	return err
@@ -32,7 +31,7 @@ func noSpace(err error) error {
 
 func (fs *logFS) insist(try func() error) error {
 	for {
-		if err := try(); !errors.Is(err, syscall.ENOSPC) {
+		if err := try(); !vfs.IsNoSpaceError(err) {
 			return err
 		} else if fs.Remove(fs.reserve) == nil {
 			continue

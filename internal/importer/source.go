@@ -30,6 +30,7 @@ type source struct {
 	// These count bytes in this pass: of size, and of text.
 	read, unpacked counter
 	handles        []*os.File
+	leftOver       []string // temporary files to remove once they are closed
 	stop           context.CancelFunc
 }
 
@@ -92,8 +93,8 @@ func (s *source) identify(ctx context.Context) error {
 		return fmt.Errorf("%s needs a temporary file: %w", s.kind, err)
 	}
 	s.handles = append(s.handles, spool)
-	if err := os.Remove(spool.Name()); err != nil {
-		return err
+	if os.Remove(spool.Name()) != nil { // Windows removes no open file
+		s.leftOver = append(s.leftOver, spool.Name())
 	}
 	s.size, err = untilCancelled(ctx, func() (int64, error) { return io.Copy(spool, content) })
 	if err == nil {
@@ -212,5 +213,8 @@ func (s *source) close() {
 	s.stop()
 	for _, handle := range s.handles {
 		_ = handle.Close() // it was only read, or is temporary
+	}
+	for _, path := range s.leftOver {
+		_ = os.Remove(path)
 	}
 }

@@ -27,7 +27,7 @@ func WriteFile(path string, data []byte) error {
 
 // MakeFolder makes a folder durably, with any above it that are missing.
 func MakeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path { // a drive can be missing
 		return err
 	} else if err := MakeFolder(filepath.Dir(path)); err != nil {
 		return err
