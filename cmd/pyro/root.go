@@ -85,6 +85,7 @@ func newRoot(c *console) *cobra.Command {
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.queryCommand(), a.sqlCommand(), a.visitsCommand(), a.watchCommand(), a.deleteCommand(), a.tableCommand(), a.checkCommand(), a.backupCommand(), a.restoreCommand(),
 		a.serveCommand(), a.clusterCommand(), a.tokenCommand(), a.queriesCommand(), a.versionCommand())
 	refuseRepeats(root)
+	a.addCompletions(root)
 	return root
 }
 
