@@ -29,8 +29,7 @@ func (p *Plan) feedTracks(step Step, open func() exec.Sink) error {
 				return err
 			}
 		}
-		f.filter.From, f.filter.To = last+1, table.MaxTime+1
-		return f.next.feed(step.Read, open)
+		return f.feedNext(last+1, step.Read, open())
 	})
 }
 

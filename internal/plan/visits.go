@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -140,10 +141,28 @@ func (f *follower) follow(id string, first, last int64) error {
 	open := func() exec.Sink { return f }
 	f.filter.ID, f.filter.From, f.filter.To = id, first, last+1
 	err := f.track.feed(f.read, open)
-	if f.filter.From, f.filter.To = last+1, table.MaxTime+1; err == nil && f.tracker.Inside() {
-		err = f.next.feed(f.read, open)
+	if err == nil && f.tracker.Inside() {
+		err = f.feedNext(last+1, f.read, f)
 	}
 	f.tracker.Finish(f.plan.Now())
+	return err
+}
+
+// feedNext gives a sink the id's first row from some time on, if there is one.
+// A scan lists all of the id's rows in its period, so it tries short periods first.
+func (f *follower) feedNext(from int64, columns []scan.Column, sink exec.Sink) (err error) {
+	found := false
+	noting := exec.SinkFunc(func(rows *table.Batch, n int) error {
+		found = found || n > 0
+		return sink.Add(rows, n)
+	})
+	for period := (2 * time.Minute).Microseconds(); !found && err == nil && from <= table.MaxTime; period *= 16 {
+		f.filter.From, f.filter.To = from, from+period
+		if period > (30 * 24 * time.Hour).Microseconds() {
+			f.filter.To = table.MaxTime + 1
+		}
+		from, err = f.filter.To, f.next.feed(columns, func() exec.Sink { return noting })
+	}
 	return err
 }
 
@@ -176,9 +195,9 @@ func (f *follower) Add(rows *table.Batch, n int) error {
 	if err := f.test(rows, n); err != nil {
 		return err
 	}
-	for i, time := range rows.Columns[scan.Time].Ints[:n] {
+	for i, at := range rows.Columns[scan.Time].Ints[:n] {
 		const batchRows = 1024
-		if f.tracker.Step(time, f.zonesOf(rows, i)); f.found.Len() >= batchRows {
+		if f.tracker.Step(at, f.zonesOf(rows, i)); f.found.Len() >= batchRows {
 			if err := f.flush(); err != nil {
 				return err
 			}

@@ -92,25 +92,31 @@ func (r *Reader) postingsOf(w *scan.Work, d *directory, f *scan.Filter) (from, t
 
 // searchPostings finds the first of one id's postings whose row is at the target time or later.
 func (r *Reader) searchPostings(w *scan.Work, d *directory, low, high int, target int64) (int, error) {
-	for low < high {
+	// Each step waits for memory. Most things report steadily, so a few guesses by time mostly find the place.
+	const guesses = 5
+	before, after := min(r.First, target-1), max(r.Last, target)
+	for step := 0; low < high; step++ {
 		middle := (low + high) >> 1
+		if step < guesses {
+			middle = min(high-1, low+int(float64(high-low)*float64(target-before)/float64(after-before)))
+		}
 		row, err := r.posting(w, d, middle)
 		if err != nil {
 			return 0, err
 		}
 		b := &d.blocks[row.Block()]
-		earlier := b.last < target
-		if !earlier && b.first < target {
+		time := max(b.first, min(b.last, target)) // on the right side of the target, unless the block spans it
+		if b.first < target && target <= b.last {
 			times, err := r.chunk(w, d, &d.columns[scan.Time], row.Block())
 			if err != nil {
 				return 0, err
 			}
-			earlier = times.Int(row.Row()) < target
+			time = times.Int(row.Row())
 		}
-		if earlier {
-			low = middle + 1
+		if time < target {
+			low, before = middle+1, time
 		} else {
-			high = middle
+			high, after = middle, time
 		}
 	}
 	return low, nil

@@ -21,6 +21,7 @@ import (
 	"github.com/pyro/pyro/geom"
 	"github.com/pyro/pyro/internal/servertest"
 	"github.com/pyro/pyro/internal/workload"
+	"github.com/pyro/pyro/query"
 	"github.com/pyro/pyro/table"
 	"github.com/pyro/pyro/translator"
 )
@@ -147,6 +148,8 @@ func openWays(b *testing.B, program string, rows int, echo, httpEcho func()) []*
 			check(store.(*client.Client).SplitShards(ctx, "trips", splits...))
 		}
 		check((&workload.Data{Batches: workload.ScooterReports(*seedFlag, rows)}).Load(ctx, store))
+		ask(store, pyro.Query{Table: "trips", Shape: geom.World, Visits: &query.Visits{}}, false) // which reads all of the id index
+		ask(store, pyro.Query{Table: "trips"}, false)
 		return store
 	}
 	closed, start := b.TempDir(), func() { check(exec.Command(program, "version").Run()) }
