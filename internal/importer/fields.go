@@ -116,7 +116,7 @@ func named(name string) field { return field{name: name, column: byName, key: na
 
 // values returns a field's first values that are not null: those of one quoting, if it is given.
 func (h *head) values(f *field, only ...formats.Quoting) (values [][]byte) {
-	cells := h.texts(f)
+	cells, values := h.texts(f), make([][]byte, 0, min(judgedRows, len(h.records.Rows)))
 	for row := 0; row < len(h.records.Rows) && len(values) < judgedRows; row++ {
 		if text, quoting := cells.Cell(row); formats.Nullness(text, formats.Bare) == formats.NotNull && (only == nil || quoting == only[0]) {
 			values = append(values, text)

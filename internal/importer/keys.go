@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,8 +13,8 @@ import (
 
 // These match squashed names.
 var (
-	startName = regexp.MustCompile(`pickup|start|begin|origin|depart|^from`)
-	endName   = regexp.MustCompile(`dropoff|^end|end(?:ed)?(?:at|time|date.*)?$|stop|dest|arriv|^to$|^eta|updated|modified`)
+	startName = newNamePattern(`pickup|start|begin|origin|depart|^from`)
+	endName   = newNamePattern(`dropoff|^end|end(?:ed)?(?:at|time|date.*)?$|stop|dest|arriv|^to$|^eta|updated|modified`)
 )
 
 // squash reduces a name to its letters and digits, in lower case.

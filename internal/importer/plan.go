@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,8 +63,8 @@ type column struct {
 }
 
 var (
-	utcName    = regexp.MustCompile(`(?i)(^|[^a-z]|time|date|stamp)(utc|gmt)($|[^-+\w ]|[_ ][^-+\d]|time|date)`)
-	scaledName = regexp.MustCompile(`(?:longitude|lon|lng)e([5-7])$`)
+	utcName    = newNamePattern(`(?i)(^|[^a-z]|time|date|stamp)(utc|gmt)($|[^-+\w ]|[_ ][^-+\d]|time|date)`)
+	scaledName = newNamePattern(`(?:longitude|lon|lng)e([5-7])$`)
 )
 
 func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error) {
@@ -84,10 +83,10 @@ func newPlan(h *head, options Options, schema table.Schema) (p *plan, err error)
 		key := table.Keys()[i]
 		p.columns = append(p.columns, column{Field: key, source: source, fixed: key.Type})
 	}
-	if p.keyZone, p.scale = p.zone, 1; utcName.MatchString(p.sourceName(timeColumn)) {
+	if p.keyZone, p.scale = p.zone, 1; utcName.matches(p.sourceName(timeColumn)) {
 		p.keyZone = time.UTC
 	}
-	if power := scaledName.FindStringSubmatch(squash(p.sourceName(lonColumn))); power != nil {
+	if power := scaledName.parts(squash(p.sourceName(lonColumn))); power != nil {
 		p.scale = math.Pow10(int(power[1][0] - '0'))
 	}
 	for _, attr := range schema.Attrs {

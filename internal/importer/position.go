@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,10 +15,10 @@ import (
 // These match squashed names. The groups around a coordinate's word are its role, such as
 // pickup, which a longitude and a latitude must share.
 var (
-	lonName    = regexp.MustCompile(`^(.*?)(?:longitude?|long|lon|lng)(.*)$`)
-	latName    = regexp.MustCompile(`^(.*)(?:latitude?|lat)(.*)$`)
-	unitSuffix = regexp.MustCompile(`(?:deg|degrees)?[enw]?$`)
-	pointWords = regexp.MustCompile(`geometry|(?:the)?geo[mg]?(?:json)?|e?wk[tb]|point|location|position`)
+	lonName    = newNamePattern(`^(.*?)(?:longitude?|long|lon|lng)(.*)$`)
+	latName    = newNamePattern(`^(.*)(?:latitude?|lat)(.*)$`)
+	unitSuffix = newNamePattern(`(?:deg|degrees)?[enw]?$`)
+	pointWords = newNamePattern(`geometry|(?:the)?geo[mg]?(?:json)?|e?wk[tb]|point|location|position`)
 )
 
 // isHeader reports whether a line names a position, as a title above the header does not.
@@ -40,7 +39,7 @@ func (o Options) findPosition(h *head) (fields []int, role string, err error) {
 		if err == nil && names[i] == h.Geometry {
 			err = h.NotDegrees
 		}
-		return []int{i}, pointWords.ReplaceAllString(squash(o.Point), ""), err
+		return []int{i}, pointWords.without(squash(o.Point)), err
 	}
 	lon, lat, pairErr := o.findPair(names)
 	best := noRank
@@ -52,7 +51,7 @@ func (o Options) findPosition(h *head) (fields []int, role string, err error) {
 		return fields, role, pairErr
 	}
 	for i, name := range names {
-		own := pointWords.ReplaceAllString(squash(name), "")
+		own := pointWords.without(squash(name))
 		rank, declared := max(rankRole(own), endRank-1), h.Geometry != "" && name == h.Geometry
 		switch points, shapes := h.countPoints(&h.fields[i]); {
 		case declared && h.NotDegrees != nil && pairErr != nil:
@@ -112,17 +111,17 @@ const (
 )
 
 // roleOf returns what a coordinate's name says besides which coordinate it is.
-func roleOf(name string, word *regexp.Regexp, axis string) (role string, ok bool) {
+func roleOf(name string, word *namePattern, axis string) (role string, ok bool) {
 	if parent, last, nested := strings.CutLast(name, "."); squash(name) == axis {
 		return axisRole, true
 	} else if nested && squash(last) == axis {
 		return axisRole + squash(parent), true
 	}
-	parts := word.FindStringSubmatch(squash(name))
+	parts := word.parts(squash(name))
 	if parts == nil {
 		return "", false
 	}
-	return parts[1] + unitSuffix.ReplaceAllString(parts[2], ""), true
+	return parts[1] + unitSuffix.without(parts[2]), true
 }
 
 func rankRole(role string) int {
@@ -131,16 +130,16 @@ func rankRole(role string) int {
 		return 0
 	case strings.HasPrefix(role, axisRole):
 		return 4
-	case startName.MatchString(role):
+	case startName.matches(role):
 		return 1
-	case endName.MatchString(role):
+	case endName.matches(role):
 		return endRank
 	}
 	return 2
 }
 
 // candidates returns the columns that may hold a coordinate, and their roles.
-func candidates(header []string, flag, given string, word *regexp.Regexp, axis string) (columns []int, roles []string, err error) {
+func candidates(header []string, flag, given string, word *namePattern, axis string) (columns []int, roles []string, err error) {
 	if given != "" {
 		column, err := findNamed(header, flag, given)
 		role, _ := roleOf(given, word, axis)

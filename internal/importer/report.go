@@ -85,7 +85,7 @@ func (f *file) notes(t *Tally) (notes []string) {
 func (f *file) zoneNotes() []string {
 	const halfAnHour = 7.5 // in degrees of longitude
 	const wallClock = formats.Local | formats.HasClock
-	if f.evidence.keyTimes&wallClock != wallClock || utcName.MatchString(f.plan.sourceName(timeColumn)) || len(f.sample.keys) == 0 {
+	if f.evidence.keyTimes&wallClock != wallClock || utcName.matches(f.plan.sourceName(timeColumn)) || len(f.sample.keys) == 0 {
 		return nil
 	}
 	// The median, as bounds are stretched by stray rows.

@@ -13,19 +13,19 @@ import (
 
 // These match squashed names.
 var (
-	enteredName = regexp.MustCompile(`created|creation|inserted|received|rcv$|ingested|reported|rptd`)
-	revisedName = regexp.MustCompile(`updated|(?:^|last)update|modified|edited|closed|^due`)
-	timeName    = regexp.MustCompile(`time|date|datum|fecha|epoch|unix|^ts$|tst$|^t$|^when$|edat$`)
-	theTimeName = regexp.MustCompile(`^(?:time|timestamp|datetime|ts|epoch)(?:utc)?$`)
-	clockName   = regexp.MustCompile(`^(?:acq|utc|gps|local|event|obs|pickup|start|crash)?(?:time|hhmm(?:ss)?|uhrzeit|heure|hora)(?:utc|gmt|ofday|occ)?$`)
-	timeWords   = regexp.MustCompile(`date|time|day|utc`)
+	enteredName = newNamePattern(`created|creation|inserted|received|rcv$|ingested|reported|rptd`)
+	revisedName = newNamePattern(`updated|(?:^|last)update|modified|edited|closed|^due`)
+	timeName    = newNamePattern(`time|date|datum|fecha|epoch|unix|^ts$|tst$|^t$|^when$|edat$`)
+	theTimeName = newNamePattern(`^(?:time|timestamp|datetime|ts|epoch)(?:utc)?$`)
+	clockName   = newNamePattern(`^(?:acq|utc|gps|local|event|obs|pickup|start|crash)?(?:time|hhmm(?:ss)?|uhrzeit|heure|hora)(?:utc|gmt|ofday|occ)?$`)
+	timeWords   = newNamePattern(`date|time|day|utc`)
 	clockValue  = regexp.MustCompile(`^\d\d?:\d\d`)
 
 	// partNames are of a year, month, day, hour, minute and second, between the words of a role.
-	partNames = []*regexp.Regexp{
-		regexp.MustCompile(`^(.*?)(?:year|yr|yyyy|yy)(.*)$`), regexp.MustCompile(`^(.*?)(?:month|mon|mo|mm)(.*)$`),
-		regexp.MustCompile(`^(.*?)(?:dayofmonth|day|dy|dd)(.*)$`), regexp.MustCompile(`^(.*?)(?:hourofday|hour|hr|hh)(.*)$`),
-		regexp.MustCompile(`^(.*?)(?:minute|min|mn|mm)(.*)$`), regexp.MustCompile(`^(.*?)(?:second|sec|ss)(.*)$`),
+	partNames = []*namePattern{
+		newNamePattern(`^(.*?)(?:year|yr|yyyy|yy)(.*)$`), newNamePattern(`^(.*?)(?:month|mon|mo|mm)(.*)$`),
+		newNamePattern(`^(.*?)(?:dayofmonth|day|dy|dd)(.*)$`), newNamePattern(`^(.*?)(?:hourofday|hour|hr|hh)(.*)$`),
+		newNamePattern(`^(.*?)(?:minute|min|mn|mm)(.*)$`), newNamePattern(`^(.*?)(?:second|sec|ss)(.*)$`),
 	}
 )
 
@@ -77,25 +77,25 @@ const (
 )
 
 func rankTime(name, role string, forms formats.TimeForm) int {
-	named := timeName.MatchString(name)
+	named := timeName.matches(name)
 	switch {
-	case forms == 0 && theTimeName.MatchString(name):
+	case forms == 0 && theTimeName.matches(name):
 		return unreadableTime
 	case forms == 0, (forms&formats.Dates == 0 || forms&formats.Compact != 0) && !named:
 		return notTime
-	case revisedName.MatchString(name) && !revisedName.MatchString(role):
+	case revisedName.matches(name) && !revisedName.matches(role):
 		return revisedTime
-	case enteredName.MatchString(name) && !enteredName.MatchString(role):
+	case enteredName.matches(name) && !enteredName.matches(role):
 		return enteredTime
-	case endName.MatchString(name) && !endName.MatchString(role):
+	case endName.matches(name) && !endName.matches(role):
 		return endTime
 	case forms&(formats.HasClock|formats.EpochUnits) == 0:
 		return dayOnly
 	case role != "" && strings.Contains(name, role):
 		return timeOfPosition
-	case theTimeName.MatchString(name) || name == "date":
+	case theTimeName.matches(name) || name == "date":
 		return plainTime
-	case startName.MatchString(name):
+	case startName.matches(name):
 		return startTime
 	case named:
 		return otherNamedTime
@@ -150,11 +150,11 @@ func findParts(names []string, first, end int, taken []int) (best []int, role st
 	found := map[string][]int{}
 	for n, part := range partNames[first:end] {
 		for i, name := range names {
-			words := part.FindStringSubmatch(name)
+			words := part.parts(name)
 			if words == nil || slices.Contains(taken, i) {
 				continue
 			}
-			if own := timeWords.ReplaceAllString(words[1]+words[2], ""); len(found[own]) == n && !slices.Contains(found[own], i) {
+			if own := timeWords.without(words[1] + words[2]); len(found[own]) == n && !slices.Contains(found[own], i) {
 				found[own], roles = append(found[own], i), append(roles, own)
 			}
 		}
@@ -170,7 +170,7 @@ func findParts(names []string, first, end int, taken []int) (best []int, role st
 var (
 	halfDay     = regexp.MustCompile(`^(?i)[ap]\.?m\.?$`)
 	offsetValue = regexp.MustCompile(`^(?:Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d:?\d\d)$`)
-	offsetName  = regexp.MustCompile(`zone|^tz|offset`)
+	offsetName  = newNamePattern(`zone|^tz|offset`)
 )
 
 // findSuffixes returns the fields right after those of a time that complete it.
@@ -182,8 +182,8 @@ func (o Options) findSuffixes(h *head, parts []int) (suffix []int) {
 			suffix, next = append(suffix, next), next+1
 		}
 	}
-	if next < len(h.fields) && offsetName.MatchString(squash(h.fields[next].name)) && h.allAre(next, offsetValue.Match) &&
-		!utcName.MatchString(h.fields[parts[0]].name) && o.judgeTimes(h, parts[0])&formats.Local != 0 {
+	if next < len(h.fields) && offsetName.matches(squash(h.fields[next].name)) && h.allAre(next, offsetValue.Match) &&
+		!utcName.matches(h.fields[parts[0]].name) && o.judgeTimes(h, parts[0])&formats.Local != 0 {
 		suffix = append(suffix, next)
 	}
 	return suffix
@@ -193,7 +193,7 @@ var lateHour = regexp.MustCompile(`(?:^|[ T])(?:00?|1[3-9]|2\d)(?::|$)`)
 
 // withClock finds the time of day that goes with a date. Unless it may guess, that must be named for it.
 func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
-	stem := func(name string) string { return timeWords.ReplaceAllString(name, "") }
+	stem := func(name string) string { return timeWords.without(name) }
 	role := stem(names[date[0]])
 	if len(date) == dateParts {
 		_, role = findParts(names, 0, dateParts, nil)
@@ -208,9 +208,9 @@ func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
 		case !colon && !isDigitClock(values[0]):
 		case strings.Contains(name, "time") && stem(name) == role:
 			score = 3
-		case clockName.MatchString(name):
+		case clockName.matches(name):
 			score = 2
-		case colon && mayGuess && !endName.MatchString(name) && !spanName.MatchString(name):
+		case colon && mayGuess && !endName.matches(name) && !spanName.matches(name):
 			score = 1
 		}
 		if score > best {
@@ -225,7 +225,7 @@ func (h *head) withClock(date []int, names []string, mayGuess bool) timeFields {
 	return timeFields{date: date}
 }
 
-var spanName = regexp.MustCompile(`duration|elapsed|pace|delay|wait|sun`)
+var spanName = newNamePattern(`duration|elapsed|pace|delay|wait|sun`)
 
 // namedTime reads --time: a column, or several with commas between them.
 func (o Options) namedTime(h *head) (t timeFields, err error) {
@@ -256,6 +256,6 @@ func (o Options) namedTime(h *head) (t timeFields, err error) {
 	if len(t.clock) > 1 && h.allAre(t.clock[0], clockValue.Match) {
 		return t, fault.Invalid.Errorf("--time %q has more parts after a whole time of day; say what they are with --time-format", o.Time)
 	}
-	t.inHours = len(t.clock) > 1 || len(t.clock) == 1 && partNames[hourPart].MatchString(squash(names[t.clock[0]])) && !clockName.MatchString(squash(names[t.clock[0]]))
+	t.inHours = len(t.clock) > 1 || len(t.clock) == 1 && partNames[hourPart].matches(squash(names[t.clock[0]])) && !clockName.matches(squash(names[t.clock[0]]))
 	return t, nil
 }
