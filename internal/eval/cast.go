@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pyro/pyro/fault"
+	"github.com/pyro/pyro/internal/formats"
 	"github.com/pyro/pyro/table"
 )
 
@@ -157,10 +158,8 @@ func format(c *table.Column, row int, zone *time.Location) string {
 
 // AppendFloat writes a float as PostgreSQL does.
 func AppendFloat(dst []byte, v float64) []byte {
-	if size := math.Abs(v); size == 0 || 1e-4 <= size && size < 1e15 {
-		return strconv.AppendFloat(dst, v, 'f', -1, 64)
-	} else if math.IsInf(v, 0) {
-		return append(dst, "-Infinity"[bit(v > 0):]...)
+	if size := math.Abs(v); size == 0 || size >= 1e-4 {
+		return formats.AppendFloat(dst, v)
 	}
 	return strconv.AppendFloat(dst, v, 'e', -1, 64)
 }

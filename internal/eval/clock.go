@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"math"
 	"strings"
 	"time"
@@ -132,14 +133,23 @@ func (s site) toChar(args []*Expr) *Expr {
 // AppendTime formats a time. If the layout ends in an offset, that is as long as it needs to be, as in PostgreSQL.
 func AppendTime(dst []byte, t time.Time, layout string) []byte {
 	layout, hasOffset := strings.CutSuffix(layout, "-07:00")
-	dst = t.AppendFormat(dst, layout)
-	switch _, offset := t.Zone(); {
-	case !hasOffset:
-		return dst
-	case offset%60 != 0:
-		return t.AppendFormat(dst, "-07:00:00")
-	case offset%3600 != 0:
-		return t.AppendFormat(dst, "-07:00")
+	_, offset := t.Zone()
+	if wall := t.Add(time.Duration(offset) * time.Second).UTC(); layout == time.DateTime+".999999" {
+		dst = wall.AppendFormat(dst, time.RFC3339Nano) // for which the library has a quick way
+		dst[bytes.LastIndexByte(dst, 'T')] = ' '
+		dst = dst[:len(dst)-len("Z")]
+	} else {
+		dst = wall.AppendFormat(dst, layout)
 	}
-	return t.AppendFormat(dst, "-07")
+	if !hasOffset {
+		return dst
+	}
+	dst, offset = append(dst, "+-"[bit(offset < 0)]), max(offset, -offset)
+	for unit := 3600; ; unit /= 60 {
+		dst = append(dst, '0'+byte(offset/unit/10), '0'+byte(offset/unit%10))
+		if offset %= unit; offset == 0 {
+			return dst
+		}
+		dst = append(dst, ':')
+	}
 }

@@ -5,9 +5,9 @@ import (
 	"strconv"
 )
 
-// appendFloat appends the shortest decimal that reads back as value. Large values take an
+// AppendFloat appends the shortest decimal that reads back as value. Large values take an
 // exponent, since their digits written out would read back as another whole number.
-func appendFloat(dst []byte, value float64) []byte {
+func AppendFloat(dst []byte, value float64) []byte {
 	switch size := math.Abs(value); {
 	case size < 1e9 && size > 0 && float64(int64(size*1e6+0.5))/1e6 == size:
 		return appendMillionths(dst, value < 0, uint64(size*1e6+0.5))

@@ -98,7 +98,7 @@ func FuzzParsePoint(f *testing.F) {
 		if err != nil || math.IsNaN(p[0]) || math.IsNaN(p[1]) {
 			return
 		}
-		wkt := append(appendFloat(append(appendFloat([]byte("POINT("), p[0]), ' '), p[1]), ')')
+		wkt := append(AppendFloat(append(AppendFloat([]byte("POINT("), p[0]), ' '), p[1]), ')')
 		if again, err := ParsePoint(wkt, Bare); err != nil || again[0] != p[0] || again[1] != p[1] {
 			t.Errorf("%q is %v, but %s is %v, %v", cell, p, wkt, again, err)
 		}

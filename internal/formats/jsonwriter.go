@@ -28,7 +28,7 @@ func appendFeatureStart(dst []byte, first bool) []byte {
 }
 
 func appendPosition(dst []byte, p geom.Point) []byte {
-	return append(appendFloat(append(appendFloat(append(dst, '['), p.Lon), ','), p.Lat), ']')
+	return append(AppendFloat(append(AppendFloat(append(dst, '['), p.Lon), ','), p.Lat), ']')
 }
 
 func appendPoint(dst []byte, p geom.Point) []byte {

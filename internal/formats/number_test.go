@@ -65,7 +65,7 @@ func TestFloatsReadBackExactly(t *testing.T) {
 			math.Float64frombits(rng.Uint64()), float64(rng.Int64() >> rng.IntN(64)),
 			float64(rng.Int64N(360e6)-180e6) / 1e6, float64(float32(rng.NormFloat64())), math.Inf(i%2 - 1),
 		}[i%5]
-		if text := appendFloat(nil, value); !math.IsNaN(value) {
+		if text := AppendFloat(nil, value); !math.IsNaN(value) {
 			checkNumber(t, string(text))
 			if got, ok := ParseFloat(text, '.'); !ok || got != value || !strings.ContainsAny(string(text), "eI") && string(text) != strconv.FormatFloat(value, 'f', -1, 64) {
 				t.Fatalf("%v is written %s, which reads as %v, %t", value, text, got, ok)

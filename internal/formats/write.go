@@ -104,7 +104,7 @@ func ValueAppender(location *time.Location) func(dst []byte, c *table.Column, ro
 func (o *output) appendValue(dst []byte, c *table.Column, row int) []byte {
 	switch c.Type {
 	case table.Float:
-		return appendFloat(dst, c.Floats[row])
+		return AppendFloat(dst, c.Floats[row])
 	case table.Int:
 		return strconv.AppendInt(dst, c.Ints[row], 10)
 	case table.Timestamp:

@@ -27,6 +27,8 @@ type Format struct {
 	csv            bool
 	delimiter      byte
 	null           string
+	// special marks the bytes that need quotes or an escape.
+	special [256]bool
 }
 
 // NewFormat reads the options of a COPY.
@@ -56,6 +58,12 @@ func NewFormat(options map[string]string) (*Format, error) {
 		default:
 			return nil, sql.Unsupported.Errorf("the option %.40s %.40q of COPY is not supported", name, option)
 		}
+	}
+	f.special[f.delimiter], f.special['\n'], f.special['\r'] = true, true, true
+	if f.csv {
+		f.special['"'] = true
+	} else {
+		f.special['\\'] = true
 	}
 	return f, nil
 }
@@ -101,13 +109,12 @@ func (f *Format) AppendRow(dst []byte, writers []sqltype.Writer, rows *table.Bat
 
 // protect quotes or escapes the value at the end of dst, if it needs that.
 func (f *Format) protect(dst []byte, start int) []byte {
-	special := byte('\\')
-	if f.csv {
-		special = '"'
-	}
 	plain := !f.csv || string(dst[start:]) != f.null && string(dst[start:]) != `\.`
 	for _, c := range dst[start:] {
-		plain = plain && c != f.delimiter && c != special && c != '\n' && c != '\r'
+		if f.special[c] {
+			plain = false
+			break
+		}
 	}
 	if plain {
 		return dst
