@@ -31,6 +31,8 @@ func BenchmarkOverhead(b *testing.B) {
 			{"nearest", query.Query{Nearest: &query.Nearest{Lon: 8.1, Lat: 47.1, K: 10}}},
 			{"groups", query.Query{By: []string{"grid:0.02"}}},
 			{"latest", query.Query{Selection: block, Latest: true}},
+			{"latest-all", query.Query{Latest: true}},
+			{"latest-nearest", query.Query{Latest: true, Nearest: &query.Nearest{Lon: 8.1, Lat: 47.1, K: 5}}},
 			{"visits", query.Query{Shape: corner, Visits: &query.Visits{}}},
 		} {
 			c.Table = "t"

@@ -1,8 +1,7 @@
 package latest
 
 import (
-	"maps"
-	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pyro/pyro/curve"
@@ -18,9 +17,11 @@ import (
 type Set struct {
 	wanted func(id string) bool
 
-	mu     sync.Mutex
-	rows   *scan.Batch // outdated ones too
-	newest map[string]uint32
+	mu   sync.Mutex
+	rows *scan.Batch // outdated ones too
+	// places numbers the ids, and newest has each one's row.
+	places map[string]uint32
+	newest []uint32
 	size   int
 	memory budget.Account
 	picked []uint32
@@ -29,7 +30,7 @@ type Set struct {
 // NewSet returns a set for the ids that are wanted, with these columns, the four keys first.
 // It must be closed. Beyond half of the pool, it fails with [ErrTooLarge].
 func NewSet(wanted func(id string) bool, columns []scan.Column, pool *budget.Pool) *Set {
-	return &Set{wanted: wanted, rows: scan.NewBatch(columns), newest: map[string]uint32{}, memory: budget.Account{Pool: pool}}
+	return &Set{wanted: wanted, rows: scan.NewBatch(columns), places: map[string]uint32{}, memory: budget.Account{Pool: pool}}
 }
 
 // Close frees the set's memory.
@@ -43,22 +44,32 @@ func (s *Set) Add(rows *table.Batch, n int) error {
 	s.picked = s.picked[:0]
 	for row := range n {
 		id := offered.RowID(row)
-		if at, known := s.newest[id]; !known && s.wanted(id) || known && compareKeys(offered, row, s.rows, int(at)) > 0 {
-			s.picked = append(s.picked, uint32(row))
+		switch place, known := s.places[id]; {
+		case known && compareKeys(offered, row, s.rows, int(s.newest[place])) > 0:
+			s.newest[place] = uint32(start + len(s.picked))
+		case !known && s.wanted(id):
+			s.places[strings.Clone(id)], s.newest = uint32(len(s.newest)), append(s.newest, uint32(start+len(s.picked)))
+		default:
+			continue
 		}
+		s.picked = append(s.picked, uint32(row))
 	}
 	for i := range rows.Columns {
 		c := &s.rows.Columns[i]
+		if max(cap(c.Ints), cap(c.Floats), cap(c.Texts)) < start+len(s.picked) {
+			c.Grow(start + len(s.picked)) // append alone grows by quarters
+		}
 		if c.AppendRows(&rows.Columns[i], s.picked); c.Type.InTexts() {
 			s.size += scan.Detach(c.Texts[start:]) + 8*len(s.picked)
 		}
 		s.size += 8 * len(s.picked)
 	}
-	for row := start; row < s.rows.Len(); row++ {
-		s.newest[s.rows.RowID(row)] = uint32(row)
-	}
-	if s.rows.Len() > len(s.newest)*3/2+scan.BlockRows {
+	if s.rows.Len() > len(s.newest)*2+scan.BlockRows {
 		s.compact()
+		for i := range s.rows.Columns {
+			scan.Detach(s.rows.Columns[i].Texts)
+		}
+		s.size = s.rows.Size()
 	}
 	return s.hold(s.size + idBytes*len(s.newest))
 }
@@ -74,14 +85,10 @@ func (s *Set) compact() {
 	if s.rows.Len() == len(s.newest) {
 		return
 	}
-	s.rows = s.rows.Pick(slices.Sorted(maps.Values(s.newest)))
-	for i := range s.rows.Columns {
-		scan.Detach(s.rows.Columns[i].Texts)
+	s.rows = s.rows.Pick(s.newest)
+	for place := range s.newest {
+		s.newest[place] = uint32(place)
 	}
-	for row := range s.rows.Len() {
-		s.newest[s.rows.RowID(row)] = uint32(row)
-	}
-	s.size = s.rows.Size()
 }
 
 // Rows returns one row for each id. Later additions do not change them.
@@ -97,7 +104,7 @@ func (s *Set) Parts() ([]exec.Part, error) {
 	}
 	store := memstore.New(curve.Moore)
 	store.Append(s.rows)
-	s.rows, s.newest = nil, nil
+	s.rows, s.places, s.newest = nil, nil, nil
 	return []exec.Part{{Source: store.View()}}, s.hold(store.Memory())
 }
 

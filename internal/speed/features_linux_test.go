@@ -272,8 +272,12 @@ func writing(b *testing.B, name string, n int) feature {
 	}
 	var csv bytes.Buffer
 	must(formats.Write(&csv, formats.CSV, time.UTC, asking.Single(&rows, nil)))
-	file, tableName := tempFile(b, "rows.csv", csv.Bytes()), strings.ReplaceAll(name, "-", "_")
+	file := tempFile(b, "rows.csv", csv.Bytes())
 	return feature{name: name, changes: true, call: func(w *way, d *draw) func() outcome {
+		tableName := fmt.Sprint(w.name, "_", n) // its own, or one way would pay for all merges
+		if w.sql != nil {
+			w.execute("CREATE TABLE IF NOT EXISTS " + tableName + " (speed float8, battery bigint, free boolean, model text, ride text)")
+		}
 		return func() outcome {
 			switch {
 			case w.store != nil && strings.HasPrefix(name, "import"):
