@@ -7,6 +7,7 @@ import (
 
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
+	"github.com/pyro/pyro/internal/pack"
 )
 
 // gridPlaces keeps every edge, scaled to a whole number, well within what a float holds exactly.
@@ -35,28 +36,24 @@ func ParseGrid(text string) (*Grid, error) {
 
 // Number sets dst[i] to the n for which Edge(n) <= degrees[i] < Edge(n+1).
 func (g *Grid) Number(dst []int64, degrees []float64) {
-	// Adding this rounds a float to a whole number in its low bits, which is quicker than Floor and a conversion.
-	const rounder = 0x1.8p52
-	dst = dst[:len(degrees)]
 	if f := g.formula; f != nil {
 		for i, v := range degrees {
 			dst[i] = int64(f.whole(v))
 		}
 		return
 	}
-	perDegree, sure := g.perDegree, g.sure
-	for i, v := range degrees {
-		cells := v * perDegree
-		shifted := cells - 0.5 + rounder
-		n := int64(math.Float64bits(shifted) - math.Float64bits(rounder))
-		if math.Abs(cells-(shifted-rounder)-0.5) > sure {
-			if v < g.Edge(n) {
-				n--
-			} else if v >= g.Edge(n+1) {
-				n++
-			}
+	for done := 0; ; done++ {
+		if done += pack.Floors(dst[done:], degrees[done:], g.perDegree, g.sure); done == len(degrees) {
+			return
 		}
-		dst[i] = n
+		v := degrees[done]
+		n := int64(math.Floor(v * g.perDegree))
+		if v < g.Edge(n) {
+			n--
+		} else if v >= g.Edge(n+1) {
+			n++
+		}
+		dst[done] = n
 	}
 }
 

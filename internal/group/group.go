@@ -97,19 +97,23 @@ func (g *Grouping) pass(s Share, use func(*worker) error) (full bool, err error)
 	opened := 0
 	settles := s.Bits == 0 && g.settles()
 	grid := g.onlyGrid() // which goes by what settles has noted
+	var talliers []*tallier
 	open := func() exec.Sink {
 		if opened++; opened > len(workers) {
 			workers = append(workers, g.newWorker(s))
 		}
 		if settles && grid >= 0 {
-			return &tallier{worker: workers[opened-1], grid: grid, lattice: g.Keys[grid].lattice(), axes: g.Keys[grid].lattice().Axes()}
+			talliers = append(talliers, &tallier{worker: workers[opened-1], grid: grid, lattice: g.Keys[grid].lattice(), axes: g.Keys[grid].lattice().Axes()})
+			return talliers[opened-1]
 		} else if settles {
 			return &settler{worker: workers[opened-1]}
 		}
 		return workers[opened-1]
 	}
 	if g.Gather == nil {
-		err = g.Read(open)
+		if err = g.Read(open); err == nil {
+			err = flushAll(talliers)
+		}
 	} else {
 		err = g.Gather(s, workers[0].newTaker)
 	}

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pyro/pyro/geom"
@@ -10,20 +9,23 @@ import (
 	"github.com/pyro/pyro/internal/scan"
 )
 
-// tallier is a settler that only counts by one grid or by map tiles, and perhaps by periods. Where a block spans few cells,
+// tallier is a worker that only counts by one grid or by map tiles, and perhaps by periods. Where a block spans few cells,
 // it tests the packed positions against each edge, and counts the rows that two strips share.
 type tallier struct {
-	settler
+	*worker
+	tuple   []int64
 	grid    int // the first of its keys
 	lattice bucket.Lattice
 	axes    [2]bucket.Axis
 	ends    [4]float64
 
 	strips [2][]pack.Mask
-	// numbers are the groups, plus one, of a window of cells that has the corner tuple at its south-west.
+	// counts has the rows that are yet to be added to the groups, for a window of cells that has the corner tuple
+	// at its south-west. touched lists the cells that are not zero.
 	corner  []int64
 	window  cells
-	numbers []uint32
+	counts  []int64
+	touched []uint32
 }
 
 // cells is a rectangle of a grid's cells.
@@ -37,8 +39,10 @@ func cellsOf(axes [2]bucket.Axis, r geom.Rect, room *[4]float64) cells {
 	return cells{ends[0], ends[2], ends[1] - ends[0] + 1, ends[3] - ends[2] + 1}
 }
 
-func (c cells) few() bool {
-	const most = 1 << 15
+// mostCells is the size of the largest window.
+const mostCells = 1 << 15
+
+func (c cells) within(most int64) bool {
 	return max(c.across, c.up) <= most && c.across*c.up <= most
 }
 
@@ -62,36 +66,71 @@ func (g *Grouping) onlyGrid() int {
 	return first
 }
 
-// Tally implements exec.Tallier.
-func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, which pack.Rows) (bool, error) {
+// place moves the window onto a block's cells, and returns them. They are none if the block cannot be tallied.
+func (t *tallier) place(work *scan.Work, source scan.Digester, span scan.Span, most int64) (spanned cells, err error) {
 	block, err := source.Outline(work, span.Block)
 	if err != nil {
-		return false, err
+		return cells{}, err
 	}
 	tuple, periodic, ok := resize(&t.tuple, t.groups.width), false, false
 	for i := range t.Keys {
 		if t.Keys[i].Period != nil {
 			periodic = true
 			if tuple[i], ok = t.Keys[i].shared(&block); !ok {
-				return false, nil
+				return cells{}, nil
 			}
 		}
 	}
-	spanned := cellsOf(t.axes, block.Bounds, &t.ends)
-	if !spanned.few() {
-		return false, nil
+	if spanned = cellsOf(t.axes, block.Bounds, &t.ends); !spanned.within(most) {
+		return cells{}, nil
 	}
-	if t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south); !t.window.covers(spanned) || !slices.Equal(tuple, t.corner) {
-		// A wider window saves hashing a cell again for each tile, unless a period soon ends it.
-		t.window = spanned
-		for _, wider := range [...]geom.Rect{source.Summary().Bounds, {West: -180, South: -90, East: 180, North: 90}} {
-			if window := cellsOf(t.axes, wider, &t.ends); window.few() && !periodic {
-				t.window = window
-			}
+	if t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south); t.window.covers(spanned) && slices.Equal(tuple, t.corner) {
+		return spanned, nil
+	}
+	err = t.flush()
+	// A wider window saves hashing a cell again for each tile, unless a period soon ends it.
+	t.window = spanned
+	for _, wider := range [...]geom.Rect{source.Summary().Bounds, {West: -180, South: -90, East: 180, North: 90}} {
+		if periodic {
+			break
+		} else if window := cellsOf(t.axes, wider, &t.ends); window.within(mostCells) {
+			t.window = window
 		}
-		t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south)
-		t.corner = append(t.corner[:0], tuple...)
-		clear(resize(&t.numbers, int(t.window.across*t.window.up)))
+	}
+	t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south)
+	t.corner = append(t.corner[:0], tuple...)
+	if size := int(t.window.across * t.window.up); size > len(t.counts) {
+		t.counts = make([]int64, max(size, min(2*len(t.counts), mostCells)))
+	}
+	return spanned, err
+}
+
+// count adds rows to a cell, by its place in the window.
+func (t *tallier) count(cell int, rows int64) {
+	if t.counts[cell] == 0 {
+		t.touched = append(t.touched, uint32(cell))
+	}
+	t.counts[cell] += rows
+}
+
+func (t *tallier) cellAt(x, y int64) int {
+	return int((x-t.window.west)*t.window.up + y - t.window.south)
+}
+
+// Settle implements exec.Settler.
+func (t *tallier) Settle(work *scan.Work, source scan.Digester, span scan.Span) (bool, error) {
+	only, err := t.place(work, source, span, 1)
+	if only.across > 0 {
+		t.count(t.cellAt(only.west, only.south), int64(span.Len))
+	}
+	return only.across > 0, err
+}
+
+// Tally implements exec.Tallier.
+func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, which pack.Rows) (bool, error) {
+	spanned, err := t.place(work, source, span, mostCells)
+	if err != nil || spanned.across == 0 {
+		return false, err
 	}
 	positions, err := source.Positions(work, span.Block)
 	if err != nil {
@@ -99,7 +138,8 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	}
 	// Measured in rows that are counted one by one, an edge costs about 16 and a cell 2.
 	if 16*(spanned.across+spanned.up)+2*spanned.across*spanned.up > int64(span.Len) {
-		return true, t.countRows(work, positions, which, int(span.Len))
+		t.countRows(work, positions, which, int(span.Len))
+		return true, nil
 	}
 	var rows pack.Mask
 	if which.Index == nil {
@@ -109,40 +149,78 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	}
 	cutStrips(resize(&t.strips[0], int(spanned.across)), rows, positions[0], t.axes[0], spanned.west)
 	cutStrips(resize(&t.strips[1], int(spanned.up)), rows, positions[1], t.axes[1], spanned.south)
-	return true, t.countCells(int(spanned.west-t.window.west), int(spanned.south-t.window.south))
+	t.countCells(spanned)
+	return true, nil
 }
 
-func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack.Rows, n int) error {
+func (t *tallier) countRows(work *scan.Work, positions [2]pack.Chunk, which pack.Rows, n int) {
 	var numbers [2][]int64
 	for axis, degrees := range [...][]float64{work.Lons[:n], work.Lats[:n]} {
 		positions[axis].Floats(degrees, which)
 		numbers[axis] = pack.AsInts(degrees)
 		t.axes[axis].Number(numbers[axis], degrees)
 	}
-	groups, ys, west, south, up := resize(&t.worker.numbers, n), numbers[1][:n], t.window.west, t.window.south, int(t.window.up)
+	// This is count without its branch, which could not be predicted.
+	ys, counts, up, origin := numbers[1][:n], t.counts, t.window.up, int64(t.cellAt(0, 0))
+	known := len(t.touched)
+	touched := slices.Grow(t.touched, n)[:known+n]
 	for row, x := range numbers[0] {
-		x, y := int(x-west), int(ys[row]-south)
-		if groups[row] = t.numbers[x*up+y] - 1; groups[row] == math.MaxUint32 {
-			groups[row] = t.groupOf(x, y)
-		}
+		cell := origin + x*up + ys[row]
+		touched[known] = uint32(cell)
+		known += int(uint64(counts[cell]-1) >> 63)
+		counts[cell]++
 	}
-	if err := t.grow(); err != nil {
-		return err
-	}
-	for _, a := range t.accumulators {
-		a.add(groups, nil)
-	}
-	return nil
+	t.touched = touched[:known]
 }
 
-// groupOf returns the group of a cell, by its place from the corner. A new one needs room made for it.
-func (t *tallier) groupOf(x, y int) uint32 {
-	number := &t.numbers[x*int(t.window.up)+y]
-	if *number == 0 {
-		t.lattice.Join(t.tuple[t.grid:], t.window.west+int64(x), t.window.south+int64(y))
-		*number = t.groups.number(t.tuple) + 1
+// takeOver moves another's counts into this one, if their windows are the same.
+func (t *tallier) takeOver(other *tallier) {
+	if t.window == other.window && slices.Equal(t.corner, other.corner) {
+		for _, cell := range other.touched {
+			t.count(int(cell), other.counts[cell])
+		}
+		other.touched = nil
 	}
-	return *number - 1
+}
+
+// flush adds the window's counts to the groups. Many are taken in order of their cells, which may spare a sort.
+func (t *tallier) flush() error {
+	if size := int(t.window.across * t.window.up); len(t.touched) > size/16 {
+		t.touched = t.touched[:0]
+		for cell, rows := range t.counts[:size] {
+			if rows != 0 {
+				t.touched = append(t.touched, uint32(cell))
+			}
+		}
+	}
+	groups := resize(&t.numbers, len(t.touched))
+	for i, cell := range t.touched {
+		up := uint32(t.window.up)
+		t.lattice.Join(t.corner[t.grid:], t.window.west+int64(cell/up), t.window.south+int64(cell%up))
+		groups[i] = t.groups.number(t.corner)
+	}
+	err := t.grow()
+	for i, cell := range t.touched {
+		for _, a := range t.accumulators {
+			a.(*counter).of[groups[i]] += t.counts[cell]
+		}
+		t.counts[cell] = 0
+	}
+	t.touched = t.touched[:0]
+	return err
+}
+
+// flushAll ends a pass.
+func flushAll(talliers []*tallier) (err error) {
+	for i := len(talliers) - 1; i >= 0 && err == nil; i-- {
+		if i > 0 {
+			talliers[0].takeOver(talliers[i])
+		}
+		if len(talliers[i].touched) > 0 {
+			err = talliers[i].flush()
+		}
+	}
+	return err
 }
 
 // cutStrips shares rows out among the cells of one axis, from the first on.
@@ -156,26 +234,14 @@ func cutStrips(strips []pack.Mask, rows pack.Mask, degrees pack.Chunk, axis buck
 	strips[len(strips)-1] = rows
 }
 
-// countCells counts the rows in the strips, whose first cell is at a place in the window.
-func (t *tallier) countCells(west, south int) error {
+// countCells counts the rows that the strips of some cells share.
+func (t *tallier) countCells(spanned cells) {
 	for x := range t.strips[0] {
-		column := &t.strips[0][x]
+		column, first := &t.strips[0][x], t.cellAt(spanned.west+int64(x), spanned.south)
 		for y := 0; y < len(t.strips[1]) && !column.Empty(); y++ {
-			n := column.CountShared(&t.strips[1][y])
-			if n == 0 {
-				continue
-			}
-			known := t.groups.len
-			group := t.groupOf(west+x, south+y)
-			if t.groups.len > known {
-				if err := t.grow(); err != nil {
-					return err
-				}
-			}
-			for _, a := range t.accumulators {
-				a.(*counter).of[group] += int64(n)
+			if n := column.CountShared(&t.strips[1][y]); n > 0 {
+				t.count(first+y, int64(n))
 			}
 		}
 	}
-	return nil
 }

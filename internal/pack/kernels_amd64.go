@@ -119,6 +119,18 @@ func keep(m *Mask, p packed, rows int, least, span uint64) {
 	}
 }
 
+func floors(dst []int64, values []float64, scale, sure float64) int {
+	if len(values) < 8 || !vectors {
+		return 0
+	}
+	return floorsAVX2(&dst[0], &values[0], len(values)&^3, scale, sure)
+}
+
+// floorsAVX2 is [Floors] for one or more groups of four. It stops at the first group with a doubt.
+//
+//go:noescape
+func floorsAVX2(dst *int64, values *float64, n int, scale, sure float64) int
+
 // unpackAVX2 decodes one or more groups of eight values.
 //
 //go:noescape

@@ -222,6 +222,45 @@ loop:
 	VZEROUPPER
 	RET
 
+// func floorsAVX2(dst *int64, values *float64, n int, scale, sure float64) int
+TEXT ·floorsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         n+16(FP), BX
+	VBROADCASTSD scale+24(FP), Y14
+	VBROADCASTSD sure+32(FP), Y13
+	MOVQ         $0x4338000000000000, AX // 1.5 × 2⁵²
+	VMOVQ        AX, X12
+	VPBROADCASTQ X12, Y12
+	MOVQ         $0x3fe0000000000000, AX // 0.5
+	VMOVQ        AX, X11
+	VPBROADCASTQ X11, Y11
+	VPCMPEQQ     Y10, Y10, Y10
+	VPSRLQ       $1, Y10, Y10            // all but the sign
+	XORL         CX, CX
+
+loop:
+	VMULPD    (SI)(CX*8), Y14, Y0
+	VSUBPD    Y11, Y0, Y0
+	VADDPD    Y12, Y0, Y1
+	VSUBPD    Y12, Y1, Y2
+	VSUBPD    Y2, Y0, Y2
+	VANDPD    Y10, Y2, Y2
+	VCMPPD    $0x1e, Y13, Y2, Y2 // greater
+	VMOVMSKPD Y2, AX
+	TESTL     AX, AX
+	JNZ       done
+	VPSUBQ    Y12, Y1, Y1
+	VMOVDQU   Y1, (DI)(CX*8)
+	ADDQ      $4, CX
+	CMPQ      CX, BX
+	JLT       loop
+
+done:
+	MOVQ CX, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // func prefetch(at unsafe.Pointer)
 TEXT ·prefetch(SB), NOSPLIT, $0-8
 	MOVQ       at+0(FP), AX

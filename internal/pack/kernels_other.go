@@ -10,4 +10,6 @@ func unscale(values []float64, power float64) { unscalePortable(values, power) }
 
 func keep(m *Mask, p packed, _ int, least, span uint64) { keepPortable(m, p, least, span) }
 
+func floors([]int64, []float64, float64, float64) int { return 0 }
+
 func prefetch(unsafe.Pointer) {}

@@ -118,7 +118,7 @@ func TestVectorKernelsEqualPortableOnes(t *testing.T) {
 	for round := range 2000 {
 		values := make([]int64, 1+r.IntN(MaskRows))
 		for i := range values {
-			values[i] = 3*r.Int64N(1<<(round%30)) - 5000
+			values[i] = int64(2+round%2)*r.Int64N(1<<(round%49)) - 5000
 		}
 		p := open(t, new(Encoder).AppendInts(nil, values, nil), len(values)).values()
 		first := r.IntN(len(values))
@@ -127,6 +127,11 @@ func TestVectorKernelsEqualPortableOnes(t *testing.T) {
 		unpackPortable(plain, p, first)
 		unscale(AsFloats(fast), 1e3)
 		unscalePortable(AsFloats(plain), 1e3)
+
+		floors, plainFloors := make([]int64, len(fast)), make([]int64, len(fast))
+		if n := Floors(floors, AsFloats(fast), 7, 0.499); n != floorsPortable(plainFloors, AsFloats(fast), 7, 0.499) || !slices.Equal(floors, plainFloors) {
+			t.Fatalf("the floors of %v differ", AsFloats(fast))
+		}
 
 		var kept Mask
 		kept.SetRange(first, len(values))
