@@ -46,13 +46,20 @@ func (x *index) slot(tuple []int64) *uint32 {
 	}
 }
 
-// number returns a tuple's number, which is x.len-1 if it is new.
-func (x *index) number(tuple []int64) uint32 {
-	if 2*x.len >= len(x.slots) {
-		x.slots = make([]uint32, max(64, 2*len(x.slots)))
+// reserve makes room for so many more tuples at once.
+func (x *index) reserve(more int) {
+	if size := max(64, 1<<bits.Len(uint(2*(x.len+more)-1))); size > len(x.slots) {
+		x.slots, x.tuples = make([]uint32, size), slices.Grow(x.tuples, more*x.width)
 		for number := range x.len {
 			*x.slot(x.at(number)) = uint32(number + 1)
 		}
+	}
+}
+
+// number returns a tuple's number, which is x.len-1 if it is new.
+func (x *index) number(tuple []int64) uint32 {
+	if 2*x.len >= len(x.slots) {
+		x.reserve(1)
 	}
 	slot := x.slot(tuple)
 	if *slot == 0 {

@@ -193,6 +193,9 @@ func (t *tallier) flush() error {
 			}
 		}
 	}
+	if t.groups.len == 0 && len(t.touched) > 0 {
+		t.groups.reserve(len(t.touched))
+	}
 	groups := resize(&t.numbers, len(t.touched))
 	for i, cell := range t.touched {
 		up := uint32(t.window.up)
