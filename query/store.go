@@ -40,7 +40,7 @@ type Store interface {
 	// ends. The first update comes once no later write can be missed, and others at least every 15 seconds.
 	Watch(ctx context.Context, w Watch) iter.Seq2[Update, error]
 
-	// CreateTable makes an empty table. Only a time zone, strictness or fixed types call for it.
+	// CreateTable makes an empty table: for a time zone, strictness or fixed types, or to query it before the first write.
 	CreateTable(ctx context.Context, schema table.Schema) error
 	// AlterTable makes all of the changes or none.
 	AlterTable(ctx context.Context, name string, change Alteration) error

@@ -54,7 +54,6 @@ const (
 )
 
 var pageSetups = map[string]pageSetup{
-	"README.md": {replace: []string{"go run ./cmd/pyro", "pyro"}},
 	"cli.md": {
 		before:  map[string]string{"pyro query demo --circle": givenVans + givenSites + "pyro demo"},
 		replace: []string{"drop trips", "drop trips --yes"},
