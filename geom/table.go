@@ -37,6 +37,7 @@ type tableLayout struct {
 	separator rune
 	column    int
 	names     []string // nil without a header
+	skip      int      // the rows up to the header's end
 	lonLat    []int    // the columns of a point, in a table without WKT
 }
 
@@ -57,19 +58,29 @@ func findTable(text []byte) (layout tableLayout, found bool) {
 			}
 			if layout.column = shapeColumn(fields); layout.column >= 0 {
 				if layout.column < len(layout.names) && wktStart.MatchString(head(layout.names[layout.column])) {
-					layout.names = nil
+					layout.names, layout.skip = nil, 0
 				}
 				return layout, true
-			} else if row == 0 {
-				layout.names = fields
 			}
-		}
-		lon, lat := slices.IndexFunc(layout.names, lonHeading.MatchString), slices.IndexFunc(layout.names, latHeading.MatchString)
-		if lon >= 0 && lat >= 0 {
-			points = tableLayout{separator: separator, column: max(lon, lat), names: layout.names, lonLat: []int{lon, lat}}
+			lon, lat := slices.IndexFunc(fields, lonHeading.MatchString), slices.IndexFunc(fields, latHeading.MatchString)
+			if lon >= 0 && lat >= 0 && points.lonLat == nil {
+				points = tableLayout{separator: separator, column: max(lon, lat), names: fields, skip: row + 1, lonLat: []int{lon, lat}}
+			}
+			if row == 0 || filled(layout.names) == 1 && filled(fields) > 1 { // a title has one field
+				layout.names, layout.skip = fields, row+1
+			}
 		}
 	}
 	return points, points.lonLat != nil && !hexShape.Match(head(text)) // beside a shape, a point is only its label
+}
+
+func filled(fields []string) (n int) {
+	for _, field := range fields {
+		if field != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // shapeColumn passes over a point, such as a centroid, if there is any other shape.
@@ -87,6 +98,9 @@ func isShapeField(field string) bool {
 }
 
 func (t tableLayout) rows(text []byte) *csv.Reader {
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	rows := csv.NewReader(bytes.NewReader(text))
 	rows.Comma, rows.FieldsPerRecord = t.separator, -1
 	rows.LazyQuotes = t.separator == '|' || t.separator == '\t' // psql quotes nothing
@@ -99,7 +113,7 @@ func nextRow(rows *csv.Reader) ([]string, error) {
 		for i := range fields {
 			fields[i] = strings.TrimSpace(fields[i])
 		}
-		if err != nil || len(fields) > 1 || !psqlFrame.MatchString(fields[0]) {
+		if err != nil || filled(fields) > 0 && (len(fields) > 1 || !psqlFrame.MatchString(fields[0])) {
 			return fields, err
 		}
 	}
@@ -108,14 +122,14 @@ func nextRow(rows *csv.Reader) ([]string, error) {
 // readTable takes a row as a feature whose properties are its other fields.
 func (s *rings) readTable(text []byte, t tableLayout, zones *zoneReader) error {
 	rows := t.rows(text)
-	for isHeader := t.names != nil; ; isHeader = false {
+	for row := 0; ; row++ {
 		fields, err := nextRow(rows)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return fault.Invalid.Errorf("the table is not valid CSV: %w", err)
-		case isHeader:
+		case row < t.skip:
 			continue
 		case t.column >= len(fields):
 			err = fault.Invalid.Errorf("the row ends before its shape")
