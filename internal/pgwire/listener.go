@@ -170,7 +170,7 @@ func (c *session) admit(m *pgproto3.StartupMessage) error {
 	}
 	c.send(&pgproto3.BackendKeyData{ProcessID: byteOrder.Uint32(c.key), SecretKey: c.key[4:]})
 	c.in.SetMaxBodyLen(table.MaxBatchBytes)
-	c.reportedZone = c.Zone()
+	c.reportedZone = c.LastZone()
 	return errors.Join(c.ready(), c.raw.SetDeadline(time.Time{}))
 }
 

@@ -191,9 +191,10 @@ func (c *session) report(severity string, err error) {
 }
 
 func (c *session) ready() error {
-	if c.Zone() != c.reportedZone {
-		c.reportedZone = c.Zone()
-		c.send(&pgproto3.ParameterStatus{Name: "TimeZone", Value: c.Setting("timezone")})
+	// Drivers convert times to the zone that they were last told of.
+	if zone := c.LastZone(); zone != c.reportedZone {
+		c.reportedZone = zone
+		c.send(&pgproto3.ParameterStatus{Name: "TimeZone", Value: zone.String()})
 	}
 	status := byte('T')
 	if c.writesBefore = c.Writes(); !c.InTransaction() {

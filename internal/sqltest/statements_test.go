@@ -11,6 +11,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	_ "github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/pyro/pyro/client"
+	"github.com/pyro/pyro/internal/storetest"
+	"github.com/pyro/pyro/query"
 )
 
 func TestStatements(t *testing.T) {
@@ -144,4 +148,15 @@ func TestCopyRoundTripsInEveryFormat(t *testing.T) {
 	expect(t, must(conn.PgConn().CopyFrom(ctx, strings.NewReader("lat,lon,time\r1,2,2024-01-01\r1,2,2024-01-02\r"), "COPY vans FROM STDIN CSV HEADER")).String(), "COPY 2")
 	must(conn.CopyFrom(ctx, pgx.Identifier{"vans"}, []string{"time", "lon", "lat", "speed"}, pgx.CopyFromRows([][]any{{time.Now(), 1.0, 2.0, 77}})))
 	expect(t, ask(conn, "SELECT lat FROM vans WHERE speed = 77"), "2")
+}
+
+func TestDriversAreToldTheZoneInWhichAResultWasWorkedOut(t *testing.T) {
+	s, conn := withVans(t)
+	store := must(client.Dial(s.Addr()))
+	defer func() { _ = store.Close() }()
+	storetest.Must(t, store.AlterTable(ctx, "vans", query.Alteration{Zone: new("Asia/Tokyo")}))
+	for _, step := range [][2]string{{"select 1", "UTC"}, {"select time from vans", "Asia/Tokyo"}, {"set time zone 'UTC'", "UTC"}, {"select time from vans", "UTC"}} {
+		must(conn.Exec(ctx, step[0]))
+		expect(t, conn.PgConn().ParameterStatus("TimeZone"), step[1])
+	}
 }

@@ -6,6 +6,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -41,11 +42,11 @@ type Env struct {
 // Session is one client's settings. It runs one statement at a time.
 type Session struct {
 	Env
-	settings      map[string]string
-	zone          *time.Location
-	timeout       time.Duration
-	geometries    map[string]value
-	geometryBytes int
+	settings        map[string]string
+	zone, tableZone *time.Location
+	timeout         time.Duration
+	geometries      map[string]value
+	geometryBytes   int
 	transaction
 }
 
@@ -60,8 +61,8 @@ func NewSession(env Env) *Session {
 	return &Session{Env: env, settings: maps.Clone(defaults), zone: time.UTC, geometries: map[string]value{}}
 }
 
-// Zone returns the session's time zone.
-func (s *Session) Zone() *time.Location { return s.zone }
+// LastZone returns the session's time zone or, if it has set none, that of the last table from which it has read.
+func (s *Session) LastZone() *time.Location { return cmp.Or(s.tableZone, s.zone) }
 
 // Timeout returns how long a statement may take, or 0.
 func (s *Session) Timeout() time.Duration { return s.timeout }
@@ -154,7 +155,10 @@ func (s *Session) Run(ctx context.Context, p *Prepared, args []any) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	if result.Zone = b.reader.Zone; p.described && result.Copy == nil && !slices.Equal(result.Columns, p.Columns) {
+	if result.Zone = b.reader.Zone; b.stored && result.Rows != nil {
+		s.tableZone = result.Zone
+	}
+	if p.described && result.Copy == nil && !slices.Equal(result.Columns, p.Columns) {
 		return nil, sql.Unsupported.Errorf("cached plan must not change result type") // drivers look for these words
 	}
 	return result, nil

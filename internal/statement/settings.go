@@ -44,7 +44,7 @@ func (s *Session) show(name string) (string, error) {
 	if !ok {
 		return "", undefinedSetting.Errorf("there is no setting %.80q", name)
 	} else if name == "timezone" {
-		return s.Zone().String(), nil
+		return s.zone.String(), nil
 	}
 	return setting, nil
 }
@@ -75,7 +75,9 @@ func (s *Session) Set(name, setting string) error {
 		if err != nil {
 			return err
 		}
-		s.zone = zone
+		if s.zone = zone; setting != "" || s.settings[name] != "" {
+			s.tableZone = nil
+		}
 	case name == "statement_timeout":
 		text := strings.NewReplacer(" ", "", "min", "m").Replace(setting)
 		if _, err := strconv.Atoi(text); err == nil {
