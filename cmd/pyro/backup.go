@@ -191,7 +191,7 @@ func (a *app) pruneBackupsCommand() *cobra.Command {
 		}
 		return wrongCallIfInvalid(err)
 	})
-	cmd.Flags().IntVar(&keep, "keep", 1, "keep the newest `N`")
+	cmd.Flags().IntVar(&keep, "keep", 1, "keep the newest `N`, also beside --keep-within")
 	cmd.Flags().Var((*ask.Duration)(&within), "keep-within", "also keep those that are younger than this, like 30d")
 	cmd.MarkFlagsOneRequired("keep", "keep-within")
 	return cmd

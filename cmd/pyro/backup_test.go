@@ -284,6 +284,8 @@ func TestARestoredDirectoryIsAsGuardedAsItsSource(t *testing.T) {
 		runs(t, 0, nil, []string{"restore", place, "--dir", restored})
 		server := servertest.Start(t, "pyro", "--dir", restored, "--listen", "127.0.0.1:0")
 		runs(t, status, nil, []string{"table", "list", "--server", server.GRPC})
+		open := servertest.Start(t, "pyro", "--dir", t.TempDir(), "--listen", "127.0.0.1:0")
+		runs(t, status, nil, []string{"restore", place, "--server", open.GRPC})
 		pyro(0, fmt.Sprint("token create --read * reader", status))
 	}
 }

@@ -59,10 +59,12 @@ func (a *app) asksForTokens(ctx context.Context, store pyro.Store) bool {
 	return err != nil || tokens.Len() > 0
 }
 
-// keepGuarded makes a directory ask for tokens before it gets rows that needed them. A running server is left as it is.
+// keepGuarded makes a directory ask for tokens before it gets rows that needed them. To do that to a running server would lock its clients out.
 func (a *app) keepGuarded(ctx context.Context, store pyro.Store) error {
-	if _, served := store.(*client.Client); served || a.asksForTokens(ctx, store) {
+	if a.asksForTokens(ctx, store) {
 		return nil
+	} else if _, served := store.(*client.Client); served {
+		return fmt.Errorf("these tables needed a token, and the server %s asks for none, so nothing was restored; run 'pyro token create' for it first", a.place())
 	}
 	tokens, err := access.Load(a.dir)
 	if err == nil {
