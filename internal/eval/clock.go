@@ -134,12 +134,13 @@ func (s site) toChar(args []*Expr) *Expr {
 func AppendTime(dst []byte, t time.Time, layout string) []byte {
 	layout, hasOffset := strings.CutSuffix(layout, "-07:00")
 	_, offset := t.Zone()
-	if wall := t.Add(time.Duration(offset) * time.Second).UTC(); layout == time.DateTime+".999999" {
+	if layout == time.DateTime+".999999" {
+		wall := t.Add(time.Duration(offset) * time.Second).UTC()
 		dst = wall.AppendFormat(dst, time.RFC3339Nano) // for which the library has a quick way
 		dst[bytes.LastIndexByte(dst, 'T')] = ' '
 		dst = dst[:len(dst)-len("Z")]
 	} else {
-		dst = wall.AppendFormat(dst, layout)
+		dst = t.AppendFormat(dst, layout)
 	}
 	if !hasOffset {
 		return dst
