@@ -4,12 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/pyro/pyro"
 	"github.com/pyro/pyro/datasets"
 	"github.com/pyro/pyro/fault"
 	"github.com/pyro/pyro/geom"
 	. "github.com/pyro/pyro/internal/storetest"
+	"github.com/pyro/pyro/query"
 )
 
 func open(t *testing.T) pyro.Store {
@@ -66,5 +68,25 @@ func TestQueriesAllocateNothingPerRow(t *testing.T) {
 	})
 	if seen < rows/4 || allocations > float64(seen)/100 {
 		t.Errorf("%v allocations for %d rows", allocations, seen)
+	}
+}
+
+func TestVisitsWithAGapReadLittleBeyondTheirPeriod(t *testing.T) {
+	const days, rowsPerDay = 400, 48
+	store, start := open(t), time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	var rows []pyro.Row
+	for day := range days { // a van that never leaves the area, and works from 20:00 to 04:00
+		for i := range rowsPerDay {
+			rows = append(rows, pyro.Row{ID: "van", Time: start.AddDate(0, 0, day).Add(20*time.Hour + time.Duration(i)*10*time.Minute)})
+		}
+	}
+	Must(t, store.Append(t.Context(), "t", Batch(t, rows...)))
+	var stats query.Stats
+	from := start.AddDate(0, 0, days/2)
+	n, err := store.Count(t.Context(), pyro.Query{
+		Table: "t", Shape: geom.World, During: query.Between(from, from.AddDate(0, 0, 1)), Visits: &query.Visits{Gap: time.Hour}, Stats: &stats,
+	})
+	if n != 2 || err != nil || stats.RowsTested > 2*days*rowsPerDay {
+		t.Errorf("got %d visits (%v), by %+v", n, err, stats)
 	}
 }

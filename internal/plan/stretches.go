@@ -18,7 +18,7 @@ import (
 )
 
 // A visit that overlaps the time range is given whole, so a track may have to be read beyond the range.
-// How far is found by probes at growing distances: one row outside a zone shows that the visit to it ends nearer.
+// How far is found by probes at growing distances: a row outside a zone, or a gap, shows that the visit ends nearer.
 
 // stretch is the part of an id's track to read.
 type stretch struct {
@@ -53,7 +53,7 @@ func (p *Plan) eachStretch(take func(ids *table.Batch) error) error {
 		}
 		err := p.probeAll(carried, p.startOf, p.reachBack)
 		if _, hasEnd := p.query.During.Ends(); err == nil && hasEnd {
-			err = p.probeAll(slices.Clone(all), func(s *stretch, step int64) int64 { return s.last + 1 + step }, reachOn)
+			err = p.probeAll(slices.Clone(all), func(s *stretch, step int64) int64 { return s.last + 1 + step }, p.reachOn)
 		}
 		if err != nil || len(all) == 0 {
 			return err
@@ -142,16 +142,22 @@ func (p *Plan) reachBack(s *stretch, at int64, found *probe) bool {
 	from, _ := p.query.During.Micros()
 	floor, _ := p.Kept.Micros()
 	s.first = at
-	return found != nil && found.time < from && s.endsBy(found) || at == floor
+	return found != nil && found.time < from && (p.followsGap(at, found) || s.endsBy(found)) || at == floor
 }
 
-func reachOn(s *stretch, at int64, found *probe) bool {
+func (p *Plan) reachOn(s *stretch, at int64, found *probe) bool {
 	if found == nil {
 		s.last = min(at-1, table.MaxTime)
 		return true
 	}
 	s.last = found.time
-	return s.endsBy(found)
+	return p.followsGap(at, found) || s.endsBy(found)
+}
+
+// followsGap reports whether a probe fell into a silence that ends every visit.
+func (p *Plan) followsGap(at int64, found *probe) bool {
+	gap := p.query.Visits.Gap.Microseconds()
+	return gap > 0 && found.time-at >= gap
 }
 
 // endsBy reports whether, with this probe, each zone has had one outside it.
