@@ -108,7 +108,9 @@ there has are copied. If the first backup has a passphrase, all are encrypted. T
 				if err != nil {
 					return err
 				}
-				r.Guarded = a.asksForTokens(cmd.Context(), store)
+				if r.Guarded, err = a.asksForTokens(cmd.Context(), store); err != nil {
+					return err
+				}
 				a.progress("backing up", 0, 0)
 				b, err := r.Take(cmd.Context(), store, tables...)
 				if err != nil {

@@ -53,16 +53,19 @@ func (a *app) withKeeper(ctx context.Context, absent ifAbsent, use func(tokenKee
 	})
 }
 
-// asksForTokens errs towards yes, since only a store that has tokens refuses to list them.
-func (a *app) asksForTokens(ctx context.Context, store pyro.Store) bool {
+// asksForTokens takes a refusal to list them for yes.
+func (a *app) asksForTokens(ctx context.Context, store pyro.Store) (bool, error) {
 	tokens, err := a.listTokens(ctx, store)
-	return err != nil || tokens.Len() > 0
+	if errors.Is(err, fault.Denied) {
+		return true, nil
+	}
+	return err == nil && tokens.Len() > 0, err
 }
 
 // keepGuarded makes a directory ask for tokens before it gets rows that needed them. To do that to a running server would lock its clients out.
 func (a *app) keepGuarded(ctx context.Context, store pyro.Store) error {
-	if a.asksForTokens(ctx, store) {
-		return nil
+	if guarded, err := a.asksForTokens(ctx, store); guarded || err != nil {
+		return err
 	} else if _, served := store.(*client.Client); served {
 		return fmt.Errorf("these tables needed a token, and the server %s asks for none, so nothing was restored; run 'pyro token create' for it first", a.place())
 	}

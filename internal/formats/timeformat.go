@@ -21,7 +21,7 @@ type TimeFormat struct {
 const serialFormat = "excel"
 
 // ParseTimeFormat takes a pattern as for strptime, or "excel" for a spreadsheet's day numbers.
-// Unless the user has named a zone, a pattern that ends in Z or UTC is taken at its word.
+// A pattern that ends in Z is taken at its word, as is one that ends in UTC unless the user has named a zone.
 func ParseTimeFormat(pattern string, hasZone bool) (*TimeFormat, error) {
 	f := &TimeFormat{pattern, Formatted | HasClock | Local, fmt.Errorf("is not a time in the format %q", pattern)}
 	if f.isSerial() {
@@ -39,7 +39,7 @@ func ParseTimeFormat(pattern string, hasZone bool) (*TimeFormat, error) {
 		return nil, fault.Invalid.Errorf("the time format %q has no year and month: write it like '%%d/%%m/%%Y %%H:%%M:%%S'", pattern)
 	case back.Hour() == probe.Hour()-12:
 		return nil, fault.Invalid.Errorf("the time format %q has hours up to 12, but no %%p for AM and PM", pattern)
-	case back.Location() != time.UTC, !hasZone && (strings.HasSuffix(pattern, "Z") || strings.HasSuffix(pattern, "UTC")):
+	case back.Location() != time.UTC, strings.HasSuffix(pattern, "Z"), !hasZone && strings.HasSuffix(pattern, "UTC"):
 		f.form &^= Local
 	}
 	return f, nil

@@ -95,7 +95,7 @@ func (p *Plan) insideAtStart(memory *budget.Account) (map[string]int64, error) {
 		return nil, nil
 	}
 	q := &query.Query{
-		Table: p.query.Table, ID: p.query.ID, Shape: geom.Box(around), During: p.Kept.Before(time.UnixMicro(from)),
+		Table: p.query.Table, ID: p.Filter.ID, Shape: geom.Box(around), During: p.Kept.Before(time.UnixMicro(from)),
 		Latest: true, Columns: []string{table.ID, table.Time, table.Lon, table.Lat}, AnyReplica: p.query.AnyReplica,
 	}
 	if from <= p.Now() {
