@@ -16,13 +16,13 @@ import (
 
 // WriteArrow writes batches that have the same columns in Arrow's IPC file format, and returns the number of rows.
 func WriteArrow(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	return write(w, zone, batches, &arrowEncoder{})
+	return write(w, zone, batches, &arrowEncoder{}, arrowRows)
 }
 
 // WriteArrowStream is [WriteArrow] for the IPC stream format.
 func WriteArrowStream(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
 	e := &arrowEncoder{stream: true}
-	if rows, err = write(w, zone, batches, e); err != nil && e.out != nil {
+	if rows, err = write(w, zone, batches, e, arrowRows); err != nil && e.out != nil {
 		// Most readers accept a stream without its end mark, but none that stops within a message.
 		_, _ = e.out.WriteString(messageMark + "\x08\x00\x00\x00")
 		_ = e.out.Flush()

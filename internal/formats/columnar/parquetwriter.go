@@ -29,12 +29,12 @@ import (
 // WriteParquet writes batches that have the same columns, and returns the number of rows.
 // If they have the floats lon and lat, it writes GeoParquet, with a last column of points.
 func WriteParquet(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	return write(w, zone, batches, &parquetEncoder{})
+	return write(w, zone, batches, &parquetEncoder{}, groupRows)
 }
 
 // WriteParquetOutlines writes GeoParquet whose geometries are the GeoJSON polygons in the batches' last column.
 func WriteParquetOutlines(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error]) (rows int64, err error) {
-	return write(w, zone, batches, &parquetEncoder{outlines: true})
+	return write(w, zone, batches, &parquetEncoder{outlines: true}, groupRows)
 }
 
 type parquetEncoder struct {

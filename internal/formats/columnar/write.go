@@ -14,9 +14,10 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-// A row group or record batch ends at whichever of these comes first.
+// A row group or record batch ends at so many rows or bytes. Arrow gains nothing by size, and so stays in the processor's cache.
 const (
 	groupRows  = 1 << 17
+	arrowRows  = 1 << 14
 	groupBytes = 16 << 20
 )
 
@@ -30,8 +31,9 @@ type encoder interface {
 // exporter gathers batches into groups, and encodes each while it gathers the next.
 type exporter struct {
 	encoder
-	out  *bufio.Writer // it also keeps the library from closing the caller's writer
-	zone *time.Location
+	out      *bufio.Writer // it also keeps the library from closing the caller's writer
+	zone     *time.Location
+	mostRows int
 
 	gathered, spare table.Batch
 	bytes           int
@@ -39,8 +41,8 @@ type exporter struct {
 	encoding        errgroup.Group
 }
 
-func write(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error], format encoder) (rows int64, err error) {
-	e := &exporter{encoder: format, out: bufio.NewWriterSize(w, 64<<10), zone: zone}
+func write(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, error], format encoder, mostRows int) (rows int64, err error) {
+	e := &exporter{encoder: format, out: bufio.NewWriterSize(w, 64<<10), zone: zone, mostRows: mostRows}
 	defer e.encoding.Wait() //nolint:errcheck // it only matters after another error
 	for batch, err := range batches {
 		if err == nil {
@@ -61,13 +63,13 @@ func write(w io.Writer, zone *time.Location, batches iter.Seq2[*table.Batch, err
 
 func (e *exporter) add(batch *table.Batch) error {
 	rows, bytes := batch.Len(), batch.Size()
-	if rows > groupRows || rows > 1 && bytes > groupBytes {
+	if rows > e.mostRows || rows > 1 && bytes > groupBytes {
 		if err := e.add(batch.Slice(0, rows/2)); err != nil {
 			return err
 		}
 		return e.add(batch.Slice(rows/2, rows))
 	}
-	if e.gathered.Len() > 0 && (e.gathered.Len()+rows > groupRows || e.bytes+bytes > groupBytes) {
+	if e.gathered.Len() > 0 && (e.gathered.Len()+rows > e.mostRows || e.bytes+bytes > groupBytes) {
 		if err := e.flush(); err != nil {
 			return err
 		}
