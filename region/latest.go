@@ -46,6 +46,11 @@ func (s *Shard) Latest(ctx context.Context, v *Version, from, to int64, id strin
 	return parts, func() {}, err
 }
 
+// HasLatest reports whether an index has each id's newest row before a time, or will once it has been asked.
+func (v *Version) HasLatest(to int64) bool {
+	return v.latest != nil && v.latest.Reaches(to) || v.endsBy(to, time.Now())
+}
+
 // endsBy reports whether a time is the present, or as good as it.
 func (v *Version) endsBy(to int64, now time.Time) bool {
 	return to > now.Add(-latestLag).UnixMicro() ||

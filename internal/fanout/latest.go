@@ -126,7 +126,7 @@ func (l lenient) Keep(rows *table.Batch, n int, dst []uint32) ([]uint32, error) 
 
 func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Set) (err error) {
 	// A search for one id costs about as much as testing so many rows.
-	const rowsPerSearch = 64
+	const rowsPerSearch, fewRivals = 64, 100
 	if keys.Len() == 0 {
 		return nil
 	}
@@ -148,9 +148,17 @@ func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Se
 		return err
 	}
 	reaches := func(p exec.Part) bool { return p.Source.Summary().Last >= all.From }
-	for i := 0; i < len(h.pins) && err == nil; i++ {
-		if slices.ContainsFunc(h.pins[i].Version.Parts, reaches) {
-			err = h.withLatest(h.pins[i], &all, feed)
+	for _, p := range h.pins {
+		switch {
+		case err != nil || !slices.ContainsFunc(p.Version.Parts, reaches):
+		case len(times) <= fewRivals && !p.Version.HasLatest(all.To):
+			// Without an index, a few ids are looked up sooner than the newest rows of all are found.
+			for i, one := 0, all; i < len(times) && err == nil; i++ {
+				one.ID, one.From = rivals.Keys.RowID(i), times[i]
+				err = h.withLatest(p, &one, func(parts []exec.Part) error { return h.feed(parts, &one, read, set) })
+			}
+		default:
+			err = h.withLatest(p, &all, feed)
 		}
 	}
 	return err
