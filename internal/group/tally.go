@@ -20,6 +20,7 @@ type tallier struct {
 	ends    [4]float64
 
 	strips [2][]pack.Mask
+	edges  []float64
 	// counts has the rows that are yet to be added to the groups, for a window of cells that has the corner tuple
 	// at its south-west. touched lists the cells that are not zero.
 	corner  []int64
@@ -136,8 +137,8 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	if err != nil {
 		return false, err
 	}
-	// Measured in rows that are counted one by one, an edge costs about 16 and a cell 2.
-	if 16*(spanned.across+spanned.up)+2*spanned.across*spanned.up > int64(span.Len) {
+	// Measured in rows that are counted one by one, an edge costs about 10 and a cell 2.
+	if 10*(spanned.across+spanned.up)+2*spanned.across*spanned.up > int64(span.Len) {
 		t.countRows(work, positions, which, int(span.Len))
 		return true, nil
 	}
@@ -147,8 +148,8 @@ func (t *tallier) Tally(work *scan.Work, source scan.Digester, span scan.Span, w
 	} else {
 		rows.SetOnly(which.Index)
 	}
-	cutStrips(resize(&t.strips[0], int(spanned.across)), rows, positions[0], t.axes[0], spanned.west)
-	cutStrips(resize(&t.strips[1], int(spanned.up)), rows, positions[1], t.axes[1], spanned.south)
+	t.cutStrips(0, rows, positions[0], spanned.west, spanned.across)
+	t.cutStrips(1, rows, positions[1], spanned.south, spanned.up)
 	t.countCells(spanned)
 	return true, nil
 }
@@ -226,15 +227,13 @@ func flushAll(talliers []*tallier) (err error) {
 	return err
 }
 
-// cutStrips shares rows out among the cells of one axis, from the first on.
-func cutStrips(strips []pack.Mask, rows pack.Mask, degrees pack.Chunk, axis bucket.Axis, first int64) {
-	const beyondAll = 181
-	for i := range len(strips) - 1 {
-		strips[i] = rows
-		degrees.KeepFloats(&rows, axis.Edge(first+int64(i)+1), beyondAll)
-		strips[i].Remove(&rows)
+// cutStrips shares rows out among so many cells of one axis, from the first on.
+func (t *tallier) cutStrips(axis int, rows pack.Mask, degrees pack.Chunk, first, strips int64) {
+	edges := resize(&t.edges, int(strips-1))
+	for i := range edges {
+		edges[i] = t.axes[axis].Edge(first + int64(i) + 1)
 	}
-	strips[len(strips)-1] = rows
+	degrees.Cut(resize(&t.strips[axis], int(strips)), rows, edges)
 }
 
 // countCells counts the rows that the strips of some cells share.

@@ -126,6 +126,32 @@ func floors(dst []int64, values []float64, scale, sure float64) int {
 	return floorsAVX2(&dst[0], &values[0], len(values)&^3, scale, sure)
 }
 
+// cut is [Chunk.Cut] for plain decimals. It reports false if it cannot do them.
+func cut(strips []Mask, rows Mask, c Chunk, edges []float64) bool {
+	p := c.values()
+	if !vectors || p.width > maxVectorWidth {
+		return false
+	}
+	var lanes [MaskRows]uint32
+	unpackLanesAVX2(&lanes, (c.rows+7)>>3, p.data, &layouts[p.width], p.width)
+	power := powers[c.header[atExponent]]
+	for i, edge := range edges {
+		cutAVX2(&strips[i], &rows, &lanes, uint32(min(p.above(leastScaled(edge, power)), p.mask()+1)))
+	}
+	strips[len(edges)] = rows
+	return true
+}
+
+// unpackLanesAVX2 gives the bits of one or more groups of eight values a lane each.
+//
+//go:noescape
+func unpackLanesAVX2(dst *[MaskRows]uint32, groups int, data unsafe.Pointer, l *layout, width uint)
+
+// cutAVX2 moves the rows whose lanes are below an edge into a strip.
+//
+//go:noescape
+func cutAVX2(strip, rows *Mask, lanes *[MaskRows]uint32, edge uint32)
+
 // floorsAVX2 is [Floors] for one or more groups of four. It stops at the first group with a doubt.
 //
 //go:noescape

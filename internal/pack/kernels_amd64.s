@@ -113,6 +113,57 @@ done:
 	VZEROUPPER
 	RET
 
+// func unpackLanesAVX2(dst *[MaskRows]uint32, groups int, data unsafe.Pointer, l *layout, width uint)
+TEXT ·unpackLanesAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), DI
+	MOVQ groups+8(FP), BX
+	MOVQ data+16(FP), SI
+	MOVQ l+24(FP), AX
+	MOVQ width+32(FP), CX
+	SETUP
+
+loop:
+	NEXT8
+	VMOVDQU Y0, (DI)
+	ADDQ    $32, DI
+	DECQ    BX
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func cutAVX2(strip, rows *Mask, lanes *[MaskRows]uint32, edge uint32)
+TEXT ·cutAVX2(SB), NOSPLIT, $0-28
+	MOVQ         strip+0(FP), DI
+	MOVQ         rows+8(FP), BX
+	MOVQ         lanes+16(FP), SI
+	MOVL         edge+24(FP), AX
+	VMOVD        AX, X13
+	VPBROADCASTD X13, Y13
+	MOVQ         $0x0703060205010400, AX
+	VMOVQ        AX, X9
+	VPMOVZXBD    X9, Y9
+	XORL         CX, CX
+
+loop:
+	VPCMPGTD  (SI), Y13, Y2
+	VPCMPGTD  32(SI), Y13, Y3
+	VPCMPGTD  64(SI), Y13, Y4
+	VPCMPGTD  96(SI), Y13, Y5
+	VPACKSSDW Y3, Y2, Y2
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMD    Y2, Y9, Y2
+	VPMOVMSKB Y2, AX
+	ANDL      (BX)(CX*4), AX
+	MOVL      AX, (DI)(CX*4)
+	XORL      AX, (BX)(CX*4)
+	ADDQ      $128, SI
+	INCL      CX
+	CMPL      CX, $16
+	JLT       loop
+	VZEROUPPER
+	RET
+
 // Given a wide layout in AX and the width in CX, SETUP_WIDE leaves the shuffles in Y8 and Y9, the shifts in
 // Y10 and Y11, the value mask in Y12, and the offsets of the last three pairs in R8 to R10.
 #define SETUP_WIDE \

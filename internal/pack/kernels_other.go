@@ -12,4 +12,6 @@ func keep(m *Mask, p packed, _ int, least, span uint64) { keepPortable(m, p, lea
 
 func floors([]int64, []float64, float64, float64) int { return 0 }
 
+func cut([]Mask, Mask, Chunk, []float64) bool { return false }
+
 func prefetch(unsafe.Pointer) {}

@@ -144,6 +144,31 @@ func TestVectorKernelsEqualPortableOnes(t *testing.T) {
 	}
 }
 
+func TestCutPutsEachRowInItsStrip(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for round := range 2000 {
+		degrees := func() float64 { return float64(r.Int64N(1<<(round%28))*int64(1+round%3)-5000) / 1e6 }
+		values, edges := make([]float64, 1+r.IntN(MaskRows)), make([]float64, r.IntN(6))
+		for i := range values {
+			values[i] = degrees()
+		}
+		for i := range edges {
+			edges[i] = []float64{degrees(), values[r.IntN(len(values))], -180, 500, degrees() + 1e-7}[r.IntN(5)]
+		}
+		slices.Sort(edges)
+		var rows Mask
+		rows.SetRange(r.IntN(len(values)), len(values))
+		got, want := make([]Mask, len(edges)+1), make([]Mask, len(edges)+1)
+		open(t, new(Encoder).AppendFloats(nil, slices.Clone(values), nil), len(values)).Cut(got, rows, edges)
+		for row := range rows.All() {
+			want[sort.Search(len(edges), func(i int) bool { return edges[i] > values[row] })].Set(row)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%v are cut wrongly at %v", values, edges)
+		}
+	}
+}
+
 // Run with -race or -d=checkptr to have a read outside the page caught.
 func FuzzCheckedPagesAreSafeToRead(f *testing.F) {
 	f.Add(AppendPage(nil, new(Encoder).AppendFloats(nil, []float64{1.5, 0.1 + 0.2, 3}, []bool{false, false, true})), uint16(3))

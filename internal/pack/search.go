@@ -131,3 +131,20 @@ func leastScaled(bound, power float64) int64 {
 	}
 	return int64(nearest)
 }
+
+// Cut shares rows out among strips, by a chunk of floats without nulls. Strip i+1 begins at edges[i].
+func (c Chunk) Cut(strips []Mask, rows Mask, edges []float64) {
+	// From a few edges on, it pays to unpack the values once.
+	if exponent := c.header[atExponent]; len(edges) < 2 || exponent == asBits || c.corrected() || !cut(strips, rows, c, edges) {
+		cutByKeeping(strips, rows, c, edges)
+	}
+}
+
+func cutByKeeping(strips []Mask, rows Mask, c Chunk, edges []float64) {
+	for i, edge := range edges {
+		strips[i] = rows
+		c.KeepFloats(&rows, edge, math.Inf(1))
+		strips[i].Remove(&rows)
+	}
+	strips[len(edges)] = rows
+}

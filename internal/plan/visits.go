@@ -156,7 +156,7 @@ func (f *follower) feedNext(from int64, columns []scan.Column, sink exec.Sink) (
 		found = found || n > 0
 		return sink.Add(rows, n)
 	})
-	for period := (2 * time.Minute).Microseconds(); !found && err == nil && from <= table.MaxTime; period *= 16 {
+	for period := (4 * time.Minute).Microseconds(); !found && err == nil && from <= table.MaxTime; period *= 32 {
 		f.filter.From, f.filter.To = from, from+period
 		if period > (30 * 24 * time.Hour).Microseconds() {
 			f.filter.To = table.MaxTime + 1
