@@ -18,8 +18,10 @@ import (
 
 // otherFlags are those of other programs that the docs name.
 var otherFlags = map[string][]string{
-	"curl":  {"data-binary", "data-urlencode"},
-	"bench": {"charts", "data", "json", "seed", "sql", "tune"},
+	"curl":       {"data-binary", "data-urlencode"},
+	"goreleaser": {"snapshot", "clean"},
+	"systemd":    {"now", "create"},
+	"bench":      {"charts", "data", "json", "seed", "sql", "tune"},
 }
 
 // captured returns the first group of each match.

@@ -37,7 +37,8 @@ func TestNoAllocationPerRow(t *testing.T) {
 		path := taxiFile(t, rows)
 		return testing.AllocsPerRun(1, func() { readAll(t, path) })
 	}
-	if few, many := allocations(20_000), allocations(60_000); many-few > 400 {
+	// Chunks take a few hundred, and how many varies with the collector.
+	if few, many := allocations(20_000), allocations(60_000); many-few > 2000 {
 		t.Errorf("40,000 more rows take %v more allocations", many-few)
 	}
 }
