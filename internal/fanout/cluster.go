@@ -39,7 +39,7 @@ type Cluster interface {
 // Reading is what the choice of replicas depends on.
 type Reading struct {
 	AnyReplica bool
-	// Light says that each shard will have less work than it takes to ask another server.
+	// Light says that a replica here is better than asking another server, as for little work.
 	Light bool
 }
 

@@ -152,7 +152,8 @@ func (c *coordinator) route(wanted []translator.Span, failures []Failure) ([]Sit
 		return nil, c.ctx.Err()
 	}
 	q := c.query
-	light := q.ID != "" || q.Nearest != nil || q.Latest && q.Shape != nil || areFew(wanted)
+	// Following ids takes several rounds, and most of its work falls on this server anyway.
+	light := q.ID != "" || q.Nearest != nil || c.followsIDs() || areFew(wanted)
 	sites, err := c.Cluster.Route(c.ctx, c.table.ID, wanted, Reading{q.AnyReplica, light}, failures)
 	if err == nil && !covers(spansOf(sites), wanted) {
 		return nil, errCoverage
