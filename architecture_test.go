@@ -151,8 +151,11 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	}
 	command := linked("./cmd/pyro")
 	for folder, parts := range map[string][]string{
-		".":        {"go.etcd.io/etcd", "go.etcd.io/raft", "google.golang.org/grpc", "github.com/apache/arrow-go"},
-		"./client": {"github.com/cockroachdb/pebble", module + "/internal/scan", module + "/internal/segment", module + "/region"},
+		".": {"go.etcd.io/etcd", "go.etcd.io/raft", "google.golang.org/grpc", "github.com/apache/arrow-go"},
+		"./client": {
+			"pebble", "btree", module + "\n", module + "/region", module + "/server",
+			module + "/internal/coord", module + "/internal/exec", module + "/internal/scan", module + "/internal/segment",
+		},
 	} {
 		packages := linked(folder)
 		for _, part := range parts {

@@ -170,7 +170,10 @@ func (r *reader) follow(t *testing.T, s step) {
 		r.env = strings.Split(strings.TrimSuffix(runToEnd(t, r.command("sh", "-c", s.command+"\nenv -0")), "\x00"), "\x00")
 		return
 	}
-	runToEnd(t, r.command("bash", "-e", "-o", "pipefail", "-c", s.command))
+	got := runToEnd(t, r.command("bash", "-e", "-o", "pipefail", "-c", s.command))
+	if strings.HasPrefix(s.command, "pyro query airport ") && !strings.Contains(got, `"Point"`) { // the README's last step, which builds on the others
+		t.Errorf("%sprints no point:\n%s", s.command, got)
+	}
 }
 
 func runToEnd(t *testing.T, cmd *exec.Cmd) string {
