@@ -19,9 +19,7 @@ func TestTheDriversExampleMovesToAClusterByOneLine(t *testing.T) {
 	page, dir := withFreePorts(t, "../../docs/guides/drivers.md"), t.TempDir()
 	path, err := filepath.Abs("../../examples/drivers/main.go")
 	Must(t, err)
-	content, err := os.ReadFile(path)
-	Must(t, err)
-	source := string(content)
+	source := textOf(t, path)
 
 	for _, excerpt := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		if !strings.Contains(strings.ReplaceAll(source, "\t", ""), strings.ReplaceAll(excerpt[1], "\t", "")) {

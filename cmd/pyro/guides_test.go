@@ -7,14 +7,11 @@ import (
 	"testing"
 
 	"github.com/pyro/pyro/internal/servertest"
-	. "github.com/pyro/pyro/internal/storetest"
 )
 
 // guide returns the text of a guide, and the folder of its inputs.
 func guide(t *testing.T, name string) (page, inputs string) {
-	content, err := os.ReadFile("../../docs/guides/" + name + ".md")
-	Must(t, err)
-	return string(content), "../../examples/" + name
+	return textOf(t, checkout+"/docs/guides/"+name+".md"), checkout + "/examples/" + name
 }
 
 func TestTheShipsGuidePrintsWhatItShows(t *testing.T) {

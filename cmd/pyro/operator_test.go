@@ -36,10 +36,8 @@ func needPrograms(t *testing.T, programs ...string) {
 // withFreePorts reads a page, and puts a free address in place of each loopback one.
 func withFreePorts(t *testing.T, path string) string {
 	t.Helper()
-	page, err := os.ReadFile(path)
-	Must(t, err)
 	free := map[string]string{}
-	return regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(string(page), func(address string) string {
+	return regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(textOf(t, path), func(address string) string {
 		if free[address] == "" {
 			free[address] = servertest.FreeAddress()
 		}

@@ -108,7 +108,7 @@ var kinds = []query.Query{
 	{Visits: &query.Visits{}, Shape: corner},
 }
 
-func TestTheNearestOfTheLatestAreFoundWithoutGatheringAll(t *testing.T) {
+func TestTheNearestOfTheLatestAgreeAcrossShards(t *testing.T) {
 	m := fleet(t, 30_000, 5, eachSecond)
 	for i := range 60 {
 		if i == 30 {
