@@ -60,10 +60,8 @@ func (a *app) printJoinSecret(ctx context.Context) error {
 			return err
 		}
 		tell("Waiting up to %v for a server on %s.", patience, a.dir)
-		select {
-		case <-time.After(statusInterval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause(ctx, statusInterval); err != nil {
+			return err
 		}
 	}
 }

@@ -116,10 +116,8 @@ func (a *app) fetchJoinSecret(ctx context.Context, f *serveFlags) error {
 		case attempt%100 == 30:
 			f.Logger.Warn("waiting to join; if that server uses TLS, "+needed, "error", err)
 		}
-		select {
-		case <-time.After(lockRetry):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause(ctx, lockRetry); err != nil {
+			return err
 		}
 	}
 }

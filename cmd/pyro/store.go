@@ -105,11 +105,19 @@ func (a *app) awaitStore[Store any](ctx context.Context, open func() (Store, err
 		case attempt == 0:
 			a.say("Another program holds %s; waiting up to %v.", a.dir, lockPatience)
 		}
-		select {
-		case <-time.After(lockRetry):
-		case <-ctx.Done():
-			return store, context.Cause(ctx)
+		if err := pause(ctx, lockRetry); err != nil {
+			return store, err
 		}
+	}
+}
+
+// pause waits between attempts, and returns the cause if the command is stopped meanwhile.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -1,6 +1,10 @@
 package bucket
 
-import "math"
+import (
+	"math"
+
+	"github.com/pyro/pyro/internal/pack"
+)
 
 // Formula numbers strips as an expression does: floor(degrees * Times / Over + Plus), in just that float arithmetic.
 // Times and Over are positive, so the number rises with the degrees.
@@ -35,8 +39,8 @@ func (f *Formula) edge(number int64) float64 {
 	if f.Rounds {
 		cells -= 0.5
 	}
-	reaches := func(rank int64) bool { return f.whole(floatOfRank(rank)) >= wanted }
-	high, farthest := rankOfFloat(cells*f.Over/f.Times), rankOfFloat(math.MaxFloat64)
+	reaches := func(rank int64) bool { return f.whole(pack.Unordered(rank)) >= wanted }
+	high, farthest := pack.Ordered(cells*f.Over/f.Times), pack.Ordered(math.MaxFloat64)
 	low := high - 1
 	for step := int64(1); !reaches(high); step = min(2*step, 1<<60) {
 		low, high = high, min(high, farthest-step)+step
@@ -51,20 +55,5 @@ func (f *Formula) edge(number int64) float64 {
 			low = middle
 		}
 	}
-	return floatOfRank(high)
-}
-
-// rankOfFloat numbers the floats in their order.
-func rankOfFloat(v float64) int64 {
-	if v < 0 {
-		return -int64(math.Float64bits(-v))
-	}
-	return int64(math.Float64bits(v + 0))
-}
-
-func floatOfRank(rank int64) float64 {
-	if rank < 0 {
-		return -math.Float64frombits(uint64(-rank))
-	}
-	return math.Float64frombits(uint64(rank))
+	return pack.Unordered(high)
 }

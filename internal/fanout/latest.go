@@ -133,7 +133,14 @@ func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Se
 	rivals := latest.RivalsOf(keys)
 	times := rivals.Keys.Times()
 	all := scan.Filter{From: slices.Min(times), To: h.plan.Filter.To, Where: rivals}
-	feed := func(parts []exec.Part) (err error) {
+	eachRival := func(search func(one *scan.Filter) error) (err error) {
+		for i, one := 0, all; i < len(times) && err == nil; i++ {
+			one.ID, one.From = rivals.Keys.RowID(i), times[i]
+			err = search(&one)
+		}
+		return err
+	}
+	feed := func(parts []exec.Part) error {
 		rows := 0
 		for _, part := range parts {
 			rows += part.Live()
@@ -141,11 +148,7 @@ func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Se
 		if rows <= rowsPerSearch*len(times) {
 			return h.feed(parts, &all, read, set)
 		}
-		for i, one := 0, all; i < len(times) && err == nil; i++ {
-			one.ID, one.From = rivals.Keys.RowID(i), times[i]
-			err = h.feed(parts, &one, read, set)
-		}
-		return err
+		return eachRival(func(one *scan.Filter) error { return h.feed(parts, one, read, set) })
 	}
 	reaches := func(p exec.Part) bool { return p.Source.Summary().Last >= all.From }
 	for _, p := range h.pins {
@@ -153,10 +156,9 @@ func (h *holder) addRivals(keys *table.Batch, read []scan.Column, set *latest.Se
 		case err != nil || !slices.ContainsFunc(p.Version.Parts, reaches):
 		case len(times) <= fewRivals && !p.Version.HasLatest(all.To):
 			// Without an index, a few ids are looked up sooner than the newest rows of all are found.
-			for i, one := 0, all; i < len(times) && err == nil; i++ {
-				one.ID, one.From = rivals.Keys.RowID(i), times[i]
-				err = h.withLatest(p, &one, func(parts []exec.Part) error { return h.feed(parts, &one, read, set) })
-			}
+			err = eachRival(func(one *scan.Filter) error {
+				return h.withLatest(p, one, func(parts []exec.Part) error { return h.feed(parts, one, read, set) })
+			})
 		default:
 			err = h.withLatest(p, &all, feed)
 		}

@@ -91,11 +91,11 @@ func (t *tallier) place(work *scan.Work, source scan.Digester, span scan.Span, m
 	err = t.flush()
 	// A wider window saves hashing a cell again for each tile, unless a period soon ends it.
 	t.window = spanned
-	for _, wider := range [...]geom.Rect{source.Summary().Bounds, {West: -180, South: -90, East: 180, North: 90}} {
-		if periodic {
-			break
-		} else if window := cellsOf(t.axes, wider, &t.ends); window.within(mostCells) {
-			t.window = window
+	if !periodic {
+		for _, wider := range [...]geom.Rect{source.Summary().Bounds, geom.Rect(geom.World)} {
+			if window := cellsOf(t.axes, wider, &t.ends); window.within(mostCells) {
+				t.window = window
+			}
 		}
 	}
 	t.lattice.Join(tuple[t.grid:], t.window.west, t.window.south)

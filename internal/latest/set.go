@@ -56,9 +56,7 @@ func (s *Set) Add(rows *table.Batch, n int) error {
 	}
 	for i := range rows.Columns {
 		c := &s.rows.Columns[i]
-		if max(cap(c.Ints), cap(c.Floats), cap(c.Texts)) < start+len(s.picked) {
-			c.Grow(start + len(s.picked)) // append alone grows by quarters
-		}
+		scan.Reserve(c, start+len(s.picked))
 		if c.AppendRows(&rows.Columns[i], s.picked); c.Type.InTexts() {
 			s.size += scan.Detach(c.Texts[start:]) + 8*len(s.picked)
 		}

@@ -90,9 +90,8 @@ func (s *Store) appendColumns(batch *scan.Batch, start int) (added int) {
 			rows.Columns[at].AppendNulls(start)
 		}
 		c := &rows.Columns[at]
-		if c.Widen(batch.Columns[i].Type); max(cap(c.Ints), cap(c.Floats), cap(c.Texts)) < start+batch.Len() {
-			c.Grow(start + batch.Len()) // append alone grows by quarters, and copies each row five times
-		}
+		c.Widen(batch.Columns[i].Type)
+		scan.Reserve(c, start+batch.Len())
 		c.Append(&batch.Columns[i])
 		if c.Type.InTexts() {
 			added += scan.Detach(c.Texts[start:])

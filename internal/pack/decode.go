@@ -61,7 +61,7 @@ func (c Chunk) Floats(dst []float64, rows Rows) {
 	c.Ints(ints, rows)
 	if exponent := c.header[atExponent]; exponent == asBits {
 		for i, v := range ints {
-			dst[i] = unordered(v)
+			dst[i] = Unordered(v)
 		}
 	} else if len(dst) < fewRows {
 		unscalePortable(dst, powers[exponent])

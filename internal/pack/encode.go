@@ -31,8 +31,8 @@ func (e *Encoder) AppendFloats(dst []byte, values []float64, nulls []bool) []byt
 	if exponent == len(powers) {
 		exponent = asBits
 		for i, v := range values {
-			e.scaled[i] = ordered(v)
-			e.corrections[i] = correction(v, unordered(e.scaled[i])) // only -0 needs one
+			e.scaled[i] = Ordered(v)
+			e.corrections[i] = correction(v, Unordered(e.scaled[i])) // only -0 needs one
 		}
 	}
 	corrections := e.corrections

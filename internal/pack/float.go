@@ -11,14 +11,15 @@ const maxScaled = 1 << 48
 
 var powers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
-// ordered maps floats to integers of the same order. It keeps their trailing zero bits.
-func ordered(v float64) int64 {
+// Ordered maps floats to integers of the same order. It keeps their trailing zero bits.
+func Ordered(v float64) int64 {
 	bits := int64(math.Float64bits(v))
 	sign := bits >> 63
 	return (bits&math.MaxInt64 ^ sign) - sign
 }
 
-func unordered(v int64) float64 {
+// Unordered undoes Ordered, but for the sign of zero.
+func Unordered(v int64) float64 {
 	sign := v >> 63
 	return math.Float64frombits(uint64((v^sign)-sign) | uint64(sign)<<63)
 }

@@ -99,7 +99,7 @@ func keepPortable(m *Mask, p packed, least, span uint64) {
 func (c Chunk) KeepFloats(m *Mask, low, high float64) {
 	exponent := c.header[atExponent]
 	if exponent == asBits {
-		c.KeepInts(m, ordered(low), ordered(high))
+		c.KeepInts(m, Ordered(low), Ordered(high))
 		return
 	}
 	least, most := leastScaled(low, powers[exponent]), -leastScaled(-high, powers[exponent])

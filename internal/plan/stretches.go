@@ -90,7 +90,7 @@ func (p *Plan) insideAtStart(memory *budget.Account) (map[string]int64, error) {
 	if floor, _ := p.Kept.Micros(); from <= floor {
 		return nil, nil
 	}
-	around, _ := p.area.Clip(geom.Rect{West: -180, South: -90, East: 180, North: 90})
+	around, _ := p.area.Clip(geom.Rect(geom.World))
 	if around.West > around.East || around.South > around.North {
 		return nil, nil
 	}

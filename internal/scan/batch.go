@@ -103,3 +103,11 @@ func Detach(texts []string) int {
 	}
 	return size
 }
+
+// Reserve makes a column that keeps growing hold so many rows. It at least doubles it, since append
+// alone grows by quarters, and copies each row five times.
+func Reserve(c *table.Column, rows int) {
+	if max(cap(c.Ints), cap(c.Floats), cap(c.Texts)) < rows {
+		c.Grow(rows)
+	}
+}

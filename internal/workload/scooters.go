@@ -18,8 +18,8 @@ const Scooters = 2000
 // ScooterStart is the time of the first report, a few hours before Berlin's clocks go forward.
 var ScooterStart = time.Date(2025, time.March, 29, 21, 0, 0, 0, time.UTC)
 
-// ScooterTown is where they ride.
-var ScooterTown = geom.Box{West: 13.25, South: 52.45, East: 13.55, North: 52.58}
+// scooterTown is where they ride.
+var scooterTown = geom.Box{West: 13.25, South: 52.45, East: 13.55, North: 52.58}
 
 // ScooterID names one.
 func ScooterID(i int) string { return fmt.Sprintf("sc-%08x", uint32(i)*2654435761) }
@@ -35,7 +35,7 @@ func ScooterReports(seed uint64, rows int) iter.Seq[*table.Batch] {
 		ride    any
 	}
 	return func(yield func(*table.Batch) bool) {
-		r, town := rand.New(rand.NewPCG(seed, 12)), ScooterTown
+		r, town := rand.New(rand.NewPCG(seed, 12)), scooterTown
 		fleet := make([]scooter, Scooters)
 		for i := range fleet {
 			across, up := (r.Float64()+r.Float64())/2, (r.Float64()+r.Float64())/2

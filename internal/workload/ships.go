@@ -14,8 +14,6 @@ import (
 	"github.com/pyro/pyro/table"
 )
 
-var globe = geom.Box{West: -180, South: -90, East: 180, North: 90}
-
 var shipClasses = []Class{
 	{Name: "box10km-1h", Where: Square(10e3), Window: time.Hour},
 	{Name: "box10km-1d", Where: Square(10e3), Window: Day},
@@ -27,9 +25,9 @@ var shipClasses = []Class{
 	{Name: "zone-1h", Where: AnyZone, Window: time.Hour},
 	{Name: "zone-7d-avg", Where: AnyZone, Window: 7 * Day, Want: Mean},
 	{Name: "ocean-1d-count", Where: largeArea, Window: Day, Want: Count},
-	{Name: "globe-5min", Where: whole(globe, 0), Window: 5 * time.Minute},
-	{Name: "globe-1d-grid", Where: whole(globe, 2), Window: Day, Want: Grid},
-	{Name: "globe-all-grid", Where: whole(globe, 2), Want: Grid},
+	{Name: "globe-5min", Where: whole(geom.World, 0), Window: 5 * time.Minute},
+	{Name: "globe-1d-grid", Where: whole(geom.World, 2), Window: Day, Want: Grid},
+	{Name: "globe-all-grid", Where: whole(geom.World, 2), Want: Grid},
 	{Name: "nearest10-1h", Where: circle(0), Window: time.Hour, Want: Nearest},
 	{Name: "track-1d", Where: anyID, Window: Day, Want: Track},
 }
@@ -42,7 +40,7 @@ const (
 // Ships returns the reports, ten minutes apart, of invented ships that sail great circles between
 // ports and lie in them. The globe has no land. Some ports are far busier than others.
 func Ships(seed uint64, rows int) (*Data, error) {
-	d := &Data{Batches: voyages(seed, rows), Attrs: [...]string{"status", "course", "speed", "draught", "kind"}, Classes: shipClasses, Reach: 100e3, Whole: globe, Extent: globe}
+	d := &Data{Batches: voyages(seed, rows), Attrs: [...]string{"status", "course", "speed", "draught", "kind"}, Classes: shipClasses, Reach: 100e3, Whole: geom.World, Extent: geom.World}
 	d.Places = sample(voyages(seed, 40*fleet), 40*fleet)
 	return d, d.inventAreas(geom.Box{West: -80, South: -10, East: 10, North: 65}, 400e3)
 }
